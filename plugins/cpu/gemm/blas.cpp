@@ -36,10 +36,14 @@ struct Spelling {
 constexpr std::array<Spelling, 5> kSpellings = {
     {{"", ""}, {"", "64_"}, {"", "_64"}, {"scipy_", ""}, {"scipy_", "64_"}}};
 
+enum class Reserving { kToLoad, kToMultiply };
+
 /// OpenBLAS reserves 128 MiB for each thread when it is loaded and when it first multiplies, and
-/// tries for ever if it cannot. `shown` is set once there has been room.
-void require_address_space(bool& shown) {
-  if (shown) return;
+/// tries for ever if it cannot. Each happens once in a process.
+template <Reserving>
+void require_address_space() {
+  static bool had_room = false;
+  if (had_room) return;
   const std::size_t mib =
       160 * std::size_t{1U + std::max(omp_get_max_threads(), omp_get_num_procs())};
   void* trial = mmap(nullptr, mib << 20, PROT_READ | PROT_WRITE,
@@ -50,17 +54,22 @@ void require_address_space(bool& shown) {
                                               "`ulimit -v`, or use --engine native.");
   }
   munmap(trial, mib << 20);
-  shown = true;
+  had_room = true;
 }
 
 std::vector<std::string> candidates(const std::string& path) {
-  static bool room_to_load = false;
-  require_address_space(room_to_load);
   if (!path.empty()) return {path};
   // The OpenMP build shares the team's threads; the distribution's default starts rivals to them.
   const char* openmp = "/usr/lib/" ASSAY_LIBRARY_ARCHITECTURE "/openblas-openmp/libopenblas.so.0";
   return {openmp,         "libopenblaso.so.0", "libopenblas.so.0", "libflexiblas.so.3",
           "libblis.so.4", "libcblas.so.3",     "libblas.so.3"};
+}
+
+Library load(const std::string& path) {
+  require_address_space<Reserving::kToLoad>();
+  return {candidates(path), path.empty()
+                                ? "Install libopenblas0-openmp, or name a library with --blas."
+                                : "--blas takes the path of a shared CBLAS library."};
 }
 
 /// The word after `mark`.
@@ -73,10 +82,7 @@ std::string word_after(const std::string& text, const std::string& mark) {
 
 class Blas {
  public:
-  explicit Blas(const std::string& path)
-      : library_(candidates(path),
-                 path.empty() ? "Install libopenblas0-openmp, or name a library with --blas."
-                              : "--blas takes the path of a shared CBLAS library.") {
+  explicit Blas(const std::string& path) : library_(load(path)) {
     // Left alone, MKL loads Intel's OpenMP, whose threads would spin against the team's.
     constexpr int kGnuThreads = 3;
     if (auto* layer = find<int(int)>("MKL_Set_Threading_Layer")) layer(kGnuThreads);
@@ -160,8 +166,7 @@ class BlasJob : public sdk::Job {
         routine_(routine_for(blas_, work.dtype)),
         work_(work),
         has_own_threads_(!blas_.shares_the_teams_threads()) {
-    static bool room_to_multiply = false;
-    require_address_space(room_to_multiply);
+    require_address_space<Reserving::kToMultiply>();
     blas_.use_threads(team_.size());
   }
 
