@@ -134,7 +134,8 @@ typedef struct assay_work {
   uint64_t m, n, k;
   float scalar;
   /* Non-zero in a burn: every run must give the same bits, and where cores can be told apart,
-   * each `turn` must give every part of the output to another core than the turn before. */
+   * `turn` 1 must give every part of the output to another core than turn 0. Later turns keep the
+   * parts moving, but a fast core may take on those of a slow one. */
   uint32_t repeatable;
   uint32_t axis_count; /* outermost first */
   assay_axis axes[ASSAY_MAX_AXES];

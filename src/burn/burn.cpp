@@ -41,9 +41,7 @@ std::uint64_t budget_bytes(const BurnTask& task, const Room& room) {
 
 /// Sets the engine and the shape, and returns the rate to expect.
 double choose(Rig& rig, const BurnTask& task, GemmSpec& spec, Room room, Result& result) {
-  const bool any = rig.plan.engine == "auto" || rig.plan.engine == "all";
-  const std::vector<std::string> engines =
-      willing_engines(rig, spec, any ? rig.info().engines : std::vector{rig.plan.engine});
+  const std::vector<std::string> engines = willing_engines(rig, spec, allowed_engines(rig));
   result.engine = spec.engine = engines[0];
   const std::uint64_t free_bytes = room_of(rig).device_bytes;
   const std::uint64_t spare_bytes = free_bytes - std::min(free_bytes, room.device_bytes);

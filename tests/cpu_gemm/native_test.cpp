@@ -108,7 +108,10 @@ TEST_P(EachPath, RandomProductsOnRandomTeamsAreExact) {
       const Team team(cramped(static_cast<int>(up_to(5)), static_cast<int>(up_to(4))));
       const assay_work work = product(kernel.dtype, up_to(4 * kernel.rows), up_to(5 * kernel.cols),
                                       up_to(trial % 3 == 0 ? 3 * pass : pass / 2), trial % 4 == 1);
-      const Plan plan = make_plan(team.seating(), kernel, work);
+      Plan plan = make_plan(team.seating(), kernel, work);
+      std::vector<double> rates(team.size());
+      for (double& rate : rates) rate = static_cast<double>(up_to(9));
+      if (trial >= 6) balance(plan, rates);
       EXPECT_EQ(mistake_of(team, trial % 2 == 0 ? with_small_blocks(plan) : plan, work, random()),
                 "");
     }
@@ -213,7 +216,7 @@ TEST(Driver, GivesTheSameBitsInEveryTurn) {
   }
 }
 
-TEST(Driver, ComputesEachElementOnTheThreadThatThePlanNames) {
+TEST(Driver, SumsEachElementOnTheOneThreadThatItNames) {
   Kernel signing = best_kernel(ASSAY_INT32);
   signing.multiply = [](const Strip& strip) {
     for (uint64_t row = 0; row < strip.rows; ++row) {
@@ -227,30 +230,55 @@ TEST(Driver, ComputesEachElementOnTheThreadThatThePlanNames) {
   const assay_work work = product(ASSAY_INT32, 67, 301, 300, true);
   const Operands operands(work, 0);
   Driver driver(team, with_small_blocks(make_plan(team.seating(), signing, work)));
-  for (uint64_t turn = 0; turn < 3; ++turn) {
+  for (uint64_t turn = 0; turn < 6; ++turn) {
     driver.multiply(operands.matrices(), 1, turn);
     for (uint64_t at = 0; at < work.m * work.n; ++at) {
       ASSERT_EQ(sdk::load(operands.matrices()[2], at / work.n, at % work.n),
-                1U << thread_of(driver.plan(), at / work.n, at % work.n, turn));
+                1U << driver.thread_of(at / work.n, at % work.n));
     }
   }
-  EXPECT_EQ(thread_of(driver.plan(), work.m, 0, 0), -1);
+  EXPECT_EQ(driver.thread_of(work.m, 0), -1);
 }
 
-TEST(Driver, LetsAFastThreadTakeOverTheShareOfOneThatIsStuck) {
+/// Thread 1 is stuck in its first strip until thread 0 has begun `head_start` strips.
+struct Lopsided {
   static constexpr int kStrips = 40;
-  static std::atomic<int> done_by_the_fast_one;
-  done_by_the_fast_one = 0;
-  Kernel lopsided = best_kernel(ASSAY_FP32);
-  lopsided.multiply = [](const Strip&) {
-    if (omp_get_thread_num() == 0) ++done_by_the_fast_one;
-    while (omp_get_thread_num() == 1 && done_by_the_fast_one < kStrips - 1) sched_yield();
-  };
-  const Team team(cramped(2, 2));
-  const assay_work work = product(ASSAY_FP32, kStrips * lopsided.rows, 1, 1);
-  Driver(team, make_plan(team.seating(), lopsided, work))
-      .multiply(Operands(work, 0).matrices(), 1, 0);
-  EXPECT_GE(done_by_the_fast_one, kStrips - 1);
+  static inline std::atomic<int> head_start, begun, done;  // by thread 0
+
+  static Kernel kernel(int strips_ahead) {
+    head_start = strips_ahead;
+    begun = done = 0;
+    Kernel kernel = best_kernel(ASSAY_FP32);
+    kernel.multiply = [](const Strip& strip) {
+      if (omp_get_thread_num() == 0) ++(strip.first ? begun : done);
+      while (omp_get_thread_num() == 1 && begun < head_start) sched_yield();
+    };
+    return kernel;
+  }
+
+  /// In two passes over k.
+  static void multiply(int strips_ahead, bool repeatable, uint64_t turn) {
+    const Kernel lopsided = kernel(strips_ahead);
+    const Team team(cramped(2, 2));
+    const assay_work work = product(ASSAY_FP32, kStrips * lopsided.rows, 1, 256, repeatable);
+    Driver(team, make_plan(team.seating(), lopsided, work))
+        .multiply(Operands(work, 0).matrices(), 1, turn);
+  }
+};
+
+TEST(Driver, LetsAFastThreadTakeOverTheShareOfOneThatIsStuck) {
+  Lopsided::multiply(Lopsided::kStrips - 1, false, 0);
+  EXPECT_GE(Lopsided::begun, Lopsided::kStrips - 1);
+}
+
+TEST(Driver, HelpsInABurnAfterItsFirstTwoTurnsAndFinishesWhatItBegan) {
+  for (const uint64_t turn : {0, 1}) {
+    Lopsided::multiply(Lopsided::kStrips / 2, true, turn);
+    EXPECT_EQ(Lopsided::begun, Lopsided::kStrips / 2);
+  }
+  Lopsided::multiply(Lopsided::kStrips - 1, true, 2);
+  EXPECT_GE(Lopsided::begun, Lopsided::kStrips - 1);
+  EXPECT_EQ(Lopsided::done, Lopsided::begun);
 }
 
 TEST(Driver, PacksAWhereItsRowsCollideOrManyColumnsUseIt) {
@@ -342,6 +370,37 @@ TEST(Plan, GivesThreadsEqualAndCompactSharesInCrewsThatShareACache) {
   }
 }
 
+TEST(Plan, GivesCrewsOfUnequalCoresWorkInProportionWithinTheSameScratch) {
+  constexpr uint64_t kSize = 8192;
+  const Seating seating = seat_threads(Topology("l3:3 core:4 pu:1"), {}, 12, 0);
+  for (const assay_dtype dtype : {ASSAY_FP32, ASSAY_FP16}) {
+    const Plan even = make_plan(seating, best_kernel(dtype), product(dtype, kSize, kSize, kSize));
+    Plan plan = even;
+    balance(plan, {100, 100, 100, 100, 97, 97, 97, 97, 104, 104, 104, 104});
+    EXPECT_EQ(plan.crews[0].area.cols, even.crews[0].area.cols) << "noise moved the cut";
+
+    balance(plan, {5, 5, 5, 5, 2, 2, 2, 2, 3, 3, 3, 3});
+    const std::array parts = {0.5, 0.2, 0.3};
+    std::vector<Area> areas;
+    for (const Crew& crew : plan.crews) {
+      EXPECT_NEAR(static_cast<double>(crew.area.rows * crew.area.cols) / (kSize * kSize),
+                  parts.at(areas.size()), 0.005);
+      EXPECT_LE(crew.block_rows * plan.a_stride, crew.a_bytes);
+      areas.push_back(crew.area);
+    }
+    EXPECT_TRUE(cover_once(areas, {0, 0, kSize, kSize}));
+    EXPECT_EQ(scratch_bytes(plan), scratch_bytes(even));
+  }
+}
+
+int owner_of(const Plan& plan, uint64_t row, uint64_t col, uint64_t turn) {
+  const Spot spot = spot_of(plan, row, col).value_or(Spot{});
+  const Crew& crew = plan.crews[spot.crew];
+  int member = 0;
+  while (member < crew.size && share_in_turn(crew, member, turn) != spot.share) ++member;
+  return crew.first_thread + member;
+}
+
 TEST(Plan, MovesEveryElementToAnotherCoreInEachTurn) {
   std::mt19937_64 random(4);
   for (const Seating& seating : machines()) {
@@ -351,8 +410,8 @@ TEST(Plan, MovesEveryElementToAnotherCoreInEachTurn) {
       const uint64_t row = random() % work.m;
       const uint64_t col = random() % work.n;
       const uint64_t turn = random();
-      ASSERT_NE(seating.seats.at(thread_of(plan, row, col, turn)).core,
-                seating.seats.at(thread_of(plan, row, col, turn + 1)).core);
+      ASSERT_NE(seating.seats.at(owner_of(plan, row, col, turn)).core,
+                seating.seats.at(owner_of(plan, row, col, turn + 1)).core);
     }
   }
 }
@@ -372,15 +431,16 @@ TEST(Plan, NeedsAtMostFortyMebibytesOnTwoCores) {
 
 TEST(Ceiling, IsNotLoweredByAThreadThatWasOftenInterrupted) {
   const std::vector<double> steady(8, 10);
-  EXPECT_EQ(team_rate(machines().front(), {steady, {1, 10, 2, 1, 10, 0.1, 10, 3}}), 20);
+  EXPECT_EQ(thread_rates(machines().front(), {steady, {1, 10, 2, 1, 10, 0.1, 10, 3}}),
+            std::vector({10.0, 10.0}));
 }
 
 TEST(Ceiling, IsNotRaisedByOneFastSliceOrByThreadsThatShareACpu) {
   Seating seating = machines().front();
   const std::vector<double> slices = {10, 10, 10, 19, 10, 10, 10, 10};
-  EXPECT_EQ(team_rate(seating, {slices, slices}), 20);
+  EXPECT_EQ(thread_rates(seating, {slices, slices}), std::vector({10.0, 10.0}));
   seating.seats[1].cpu = seating.seats[0].cpu;
-  EXPECT_EQ(team_rate(seating, {slices, slices}), 10);
+  EXPECT_EQ(thread_rates(seating, {slices, slices}), std::vector({5.0, 5.0}));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <numeric>
 #include <utility>
 
 namespace assay::cpu::gemm {
@@ -29,7 +30,9 @@ Noise make_noise() {
   return noise;
 }
 
-double rate_of(const Team& team, const Kernel& kernel, double seconds) {
+}  // namespace
+
+std::vector<double> measure_threads(const Team& team, const Kernel& kernel, double seconds) {
   static const Noise noise = make_noise();
   std::vector<std::vector<double>> slices(team.size());
   for (std::vector<double>& rates : slices) rates.reserve(kMostSlices);
@@ -47,33 +50,36 @@ double rate_of(const Team& team, const Kernel& kernel, double seconds) {
     }
     if (kernel.leave != nullptr) kernel.leave();
   });
-  return team_rate(team.seating(), std::move(slices));
+  return thread_rates(team.seating(), std::move(slices));
 }
 
-}  // namespace
-
-double team_rate(const Seating& seating, std::vector<std::vector<double>> slices) {
+std::vector<double> thread_rates(const Seating& seating, std::vector<std::vector<double>> slices) {
   // The upper quartile passes over slices that were interrupted, and over the few fast ones that a
-  // thread has while its SMT sibling is away. Threads that take turns on a CPU count once.
+  // thread has while its SMT sibling is away. Threads that take turns on a CPU share its rate.
   std::map<int, double> rate_of_cpu;
+  std::map<int, int> threads_on_cpu;
   for (std::size_t thread = 0; thread < slices.size(); ++thread) {
     std::vector<double>& rates = slices[thread];
     const auto quartile = rates.begin() + static_cast<std::ptrdiff_t>(rates.size() * 3 / 4);
     std::nth_element(rates.begin(), quartile, rates.end());
     double& rate = rate_of_cpu[seating.seats[thread].cpu];
     rate = std::max(rate, *quartile);
+    ++threads_on_cpu[seating.seats[thread].cpu];
   }
-  double total = 0;
-  for (const auto& [cpu, rate] : rate_of_cpu) total += rate;
-  return total;
+  std::vector<double> shares;
+  shares.reserve(slices.size());
+  for (const Seat& seat : seating.seats)
+    shares.push_back(rate_of_cpu[seat.cpu] / threads_on_cpu[seat.cpu]);
+  return shares;
 }
 
 assay_ceiling measure_ceiling(const Team& team, const std::vector<Choice>& choices,
                               double seconds) {
   assay_ceiling ceiling{};
   for (const Choice& choice : choices) {
-    const double rate =
-        rate_of(team, *choice.kernel, seconds / static_cast<double>(choices.size()));
+    const std::vector<double> rates =
+        measure_threads(team, *choice.kernel, seconds / static_cast<double>(choices.size()));
+    const double rate = std::reduce(rates.begin(), rates.end());
     ceiling = {ASSAY_CEILING_MEASURED, std::max(ceiling.value, rate), 0, 0};
   }
   return ceiling;

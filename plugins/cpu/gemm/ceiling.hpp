@@ -12,7 +12,10 @@ namespace assay::cpu::gemm {
 /// highest rate.
 assay_ceiling measure_ceiling(const Team& team, const std::vector<Choice>& choices, double seconds);
 
-/// A team's rate from the rates of each thread's short slices of time, of which there are some.
-double team_rate(const Seating& seating, std::vector<std::vector<double>> slices);
+/// What each thread gives to one kernel's ceiling.
+std::vector<double> measure_threads(const Team& team, const Kernel& kernel, double seconds);
+
+/// The same from the rates of each thread's short slices of time, of which there are some.
+std::vector<double> thread_rates(const Seating& seating, std::vector<std::vector<double>> slices);
 
 }  // namespace assay::cpu::gemm

@@ -27,6 +27,7 @@ struct Operand {
 
 /// One block of C and one range of k.
 struct Pass {
+  uint64_t block_index;
   Area block;
   uint64_t k, depth;
   uint64_t parity;
@@ -54,17 +55,16 @@ class Member {
   void work(uint64_t iterations) const {
     const uint64_t passes = iterations * crew_.blocks() * plan_.passes();
     const bool packs_a = plan_.a_stride != 0;
-    // Members that keep to their own shares and share no buffer never need to meet.
-    const bool meets = packs_a || !plan_.repeatable;
+    // The first two turns of a burn hold every element of one core's against another's.
+    const int shares = plan_.repeatable && turn_ < 2 ? 1 : crew_.size;
     for (uint64_t index = 0; index < passes; ++index) {
       const Pass pass = pass_at(index);
       if (packs_a) pack_a(pass);
-      if (meets && (packs_a || index != 0)) workshop_.barrier.wait_for(crew_.size);
+      if (packs_a || index != 0) workshop_.barrier.wait_for(crew_.size);
       if (member_ == 0) workshop_.rows_to_pack.next[pass.parity].store(0, kRelaxed);
       strips_[member_].next[1 - pass.parity].store(0, kRelaxed);
-      // A fast core goes on to help its neighbours, unless it matters which core does what.
-      const int owners = plan_.repeatable ? 1 : crew_.size;
-      for (int step = 0; step < owners; ++step) multiply(pass, (member_ + step) % crew_.size);
+      // A fast core goes on to help its neighbours.
+      for (int step = 0; step < shares; ++step) multiply(pass, (member_ + step) % crew_.size);
     }
   }
 
@@ -76,9 +76,10 @@ class Member {
   [[nodiscard]] Pass pass_at(uint64_t index) const {
     const uint64_t k = index % plan_.passes() * plan_.pass_depth;
     const uint64_t parity = (workshop_.passes_done + index) % 2;
-    return {crew_.block(index / plan_.passes() % crew_.blocks()), k,
-            std::min(plan_.pass_depth, plan_.depth - k), parity,
-            workshop_.scratch + index % 2 * crew_.a_bytes};
+    const uint64_t block = index / plan_.passes() % crew_.blocks();
+    return {block,  crew_.block(block),
+            k,      std::min(plan_.pass_depth, plan_.depth - k),
+            parity, workshop_.scratch + index % 2 * crew_.a_bytes};
   }
 
   /// Whoever is done with the pass before takes rows, which evens out the members' times.
@@ -99,16 +100,34 @@ class Member {
     }
   }
 
-  /// Takes strips of one member's share, chunk by chunk, until there are none.
+  /// Takes strips of one member's share until there are none.
   void multiply(const Pass& pass, int owner) const {
-    const Area share =
-        share_of(kernel_, pass.block, crew_.size, share_in_turn(crew_, owner, turn_));
-    const uint64_t width = even_piece(share.cols, crew_.chunk_cols, kernel_.cols);
-    const uint64_t down = divide_up(share.rows, kernel_.rows);
-    const uint64_t strips = down * divide_up(share.cols, width);
+    const int share = share_in_turn(crew_, owner, turn_);
+    const Strips strips = strips_of(kernel_, crew_, pass.block, share);
+    std::uint16_t* takers =
+        plan_.repeatable ? workshop_.takers[pass.block_index * crew_.size + share].data() : nullptr;
+    // A strip stays with whoever began it, so that a wrong element names one core.
+    if (takers != nullptr && pass.k != 0) {
+      uint64_t at = 0;
+      return multiply(pass, strips, [&] {
+        at = std::find(takers + at, takers + strips.count, member_) - takers;
+        return at++;
+      });
+    }
     std::atomic<uint64_t>& next = strips_[owner].next[pass.parity];
-    if (owner != member_ && next.load(kRelaxed) + kStripsToHelp > strips) return;
+    if (owner != member_ && next.load(kRelaxed) + kStripsToHelp > strips.count) return;
+    multiply(pass, strips, [&] {
+      const uint64_t ticket = next.fetch_add(1, kRelaxed);
+      if (takers != nullptr && ticket < strips.count)
+        takers[ticket] = static_cast<std::uint16_t>(member_);
+      return ticket;
+    });
+  }
 
+  /// `take` gives the numbers of strips in rising order, and then one that is past them all.
+  template <class Take>
+  void multiply(const Pass& pass, const Strips& strips, const Take& take) const {
+    const Area& share = strips.share;
     Strip strip{.a_stride = plan_.a_stride != 0 ? plan_.a_stride : a_.stride,
                 .b = packed_b_,
                 .steps = steps_for(kernel_, pass.depth),
@@ -119,12 +138,12 @@ class Member {
     uint64_t chunk_begin = 0;
     uint64_t chunk_end = 0;
     uint64_t col = 0;
-    for (uint64_t ticket = 0; (ticket = next.fetch_add(1, kRelaxed)) < strips;) {
+    for (uint64_t ticket = 0; (ticket = take()) < strips.count;) {
       if (ticket >= chunk_end) {
-        chunk_begin = ticket / down * down;
-        chunk_end = chunk_begin + down;
-        col = share.col + ticket / down * width;
-        strip.cols = std::min(width, share.col + share.cols - col);
+        chunk_begin = ticket / strips.down * strips.down;
+        chunk_end = chunk_begin + strips.down;
+        col = share.col + ticket / strips.down * strips.chunk_cols;
+        strip.cols = std::min(strips.chunk_cols, share.col + share.cols - col);
         kernel_.pack_b({b_.at(pass.k, col), b_.at(plan_.depth - 1, plan_.cols), b_.stride,
                         pass.depth, strip.cols, strip.steps},
                        packed_b_);
@@ -169,6 +188,16 @@ uint64_t used_bytes(const Plan& plan) {
   return bytes;
 }
 
+std::vector<Takers> takers_for(const Kernel& kernel, const Crew& crew) {
+  std::vector<Takers> takers;
+  for (uint64_t block = 0; block < crew.blocks(); ++block) {
+    for (int share = 0; share < crew.size; ++share) {
+      takers.emplace_back(strips_of(kernel, crew, crew.block(block), share).count);
+    }
+  }
+  return takers;
+}
+
 constexpr uint64_t kHugePage = uint64_t{2} << 20;
 
 }  // namespace
@@ -202,6 +231,7 @@ Driver::Driver(const Team& team, Plan plan)
   for (std::size_t crew = 0; crew < workshops_.size(); ++crew) {
     workshops_[crew].scratch = scratch;
     scratch += plan_.crews[crew].scratch_bytes();
+    if (plan_.repeatable) workshops_[crew].takers = takers_for(*plan_.kernel, plan_.crews[crew]);
   }
 }
 
@@ -222,8 +252,19 @@ void Driver::multiply(const assay_matrix* operands, uint64_t iterations, uint64_
   }
 }
 
+int Driver::thread_of(uint64_t row, uint64_t col) const {
+  const std::optional<Spot> spot = plan_.repeatable ? spot_of(plan_, row, col) : std::nullopt;
+  if (!spot) return -1;
+  const Crew& crew = plan_.crews[spot->crew];
+  return crew.first_thread +
+         workshops_[spot->crew].takers[spot->block * crew.size + spot->share][spot->strip];
+}
+
 uint64_t scratch_bytes(const Plan& plan) {
-  return round_up(used_bytes(plan), kHugePage) + kHugePage;
+  const uint64_t tiles =
+      divide_up(plan.rows, plan.kernel->rows) * divide_up(plan.cols, plan.kernel->cols);
+  const uint64_t takers_bytes = plan.repeatable ? tiles * sizeof(Takers::value_type) : 0;
+  return round_up(used_bytes(plan), kHugePage) + kHugePage + takers_bytes;
 }
 
 }  // namespace assay::cpu::gemm

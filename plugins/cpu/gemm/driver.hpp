@@ -28,10 +28,14 @@ class Barrier {
   std::atomic<unsigned> round_ = 0;
 };
 
+/// Which member of its crew took each strip of a share.
+using Takers = std::vector<std::uint16_t>;
+
 /// What the members of a crew share.
 struct Workshop {
   std::byte* scratch = nullptr;
   std::uint64_t passes_done = 0;  // in earlier calls
+  std::vector<Takers> takers;     // for each share of each block, if the plan is repeatable
   Tickets rows_to_pack;
   Barrier barrier;
 };
@@ -45,6 +49,9 @@ class Driver {
 
   /// Every element's sum is taken in the same order, whichever thread takes it.
   void multiply(const assay_matrix* operands, std::uint64_t iterations, std::uint64_t turn);
+
+  /// The one thread that summed an element in the last product of a repeatable plan, or -1.
+  [[nodiscard]] int thread_of(std::uint64_t row, std::uint64_t col) const;
 
  private:
   const Team& team_;

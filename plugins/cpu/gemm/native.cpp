@@ -14,12 +14,17 @@ Choice choose(const GemmContext& context, assay_dtype dtype) {
   return choices.front();
 }
 
+Plan balanced_plan(const Team& team, const Kernel& kernel, const assay_work& work) {
+  constexpr double kProbeSeconds = 0.01;
+  Plan plan = make_plan(team.seating(), kernel, work);
+  if (plan.crews.size() > 1) balance(plan, measure_threads(team, kernel, kProbeSeconds));
+  return plan;
+}
+
 class NativeJob : public sdk::Job {
  public:
   NativeJob(const Team& team, Choice choice, const assay_work& work)
-      : team_(team),
-        choice_(choice),
-        driver_(team, make_plan(team.seating(), *choice.kernel, work)) {}
+      : team_(team), choice_(choice), driver_(team, balanced_plan(team, *choice.kernel, work)) {}
 
   [[nodiscard]] std::string kernel() const override {
     return std::string(name_of(choice_.isa)) + " " + std::to_string(choice_.kernel->rows) + "x" +
@@ -27,7 +32,6 @@ class NativeJob : public sdk::Job {
   }
 
   void run(const assay_matrix* operands, std::uint64_t iterations, std::uint64_t turn) override {
-    turn_ = turn;
     driver_.multiply(operands, iterations, turn);
   }
 
@@ -36,7 +40,7 @@ class NativeJob : public sdk::Job {
   }
 
   [[nodiscard]] std::int32_t locate(std::uint64_t row, std::uint64_t col) const override {
-    const int thread = driver_.plan().repeatable ? thread_of(driver_.plan(), row, col, turn_) : -1;
+    const int thread = driver_.thread_of(row, col);
     return thread < 0 ? -1 : team_.seating().seats[thread].cpu;
   }
 
@@ -44,7 +48,6 @@ class NativeJob : public sdk::Job {
   const Team& team_;
   Choice choice_;
   Driver driver_;
-  std::uint64_t turn_ = 0;
 };
 
 }  // namespace

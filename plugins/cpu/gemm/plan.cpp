@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace assay::cpu::gemm {
 namespace {
@@ -46,6 +47,15 @@ Area bisect(const Kernel& kernel, Area area, int parts, int part, WeightBefore w
     }
   }
   return area;
+}
+
+template <class WeightBefore>
+void cut_among_crews(Plan& plan, WeightBefore weight_before) {
+  const auto crews = static_cast<int>(plan.crews.size());
+  for (int crew = 0; crew < crews; ++crew) {
+    plan.crews[crew].area =
+        bisect(*plan.kernel, {0, 0, plan.rows, plan.cols}, crews, crew, weight_before);
+  }
 }
 
 /// Moving on by the most threads that a core has always leaves the core, if there is room to.
@@ -165,16 +175,36 @@ Plan make_plan(const Seating& seating, const Kernel& kernel, const assay_work& w
     plan.a_stride = (steps_for(kernel, plan.pass_depth) * kernel.word_bytes / kLine | 1) * kLine;
   }
   plan.crews = form_crews(seating, plan.repeatable);
-  const auto crews = static_cast<int>(plan.crews.size());
-  const auto threads_before = [&](int crew) -> uint64_t {
-    return crew < crews ? plan.crews[crew].first_thread : seating.seats.size();
-  };
-  for (int index = 0; index < crews; ++index) {
-    Crew& crew = plan.crews[index];
-    crew.area = bisect(kernel, {0, 0, plan.rows, plan.cols}, crews, index, threads_before);
-    size_blocks(seating.caches, plan, crew);
-  }
+  cut_among_crews(plan, [&](int crew) -> uint64_t {
+    return crew < std::ssize(plan.crews) ? plan.crews[crew].first_thread : seating.seats.size();
+  });
+  for (Crew& crew : plan.crews) size_blocks(seating.caches, plan, crew);
   return plan;
+}
+
+void balance(Plan& plan, const std::vector<double>& thread_rates) {
+  // Less is as likely to be the noise of a short probe.
+  constexpr double kLeastGap = 1.08;
+  const double total = std::reduce(thread_rates.begin(), thread_rates.end());
+  std::vector<double> paces;
+  std::vector<uint64_t> weight_before = {0};
+  for (const Crew& crew : plan.crews) {
+    const auto first = thread_rates.begin() + crew.first_thread;
+    const double part = std::reduce(first, first + crew.size) / total;
+    paces.push_back(part / crew.size);
+    weight_before.push_back(weight_before.back() + 1 + static_cast<uint64_t>(part * 1e6));
+  }
+  const auto [slowest, fastest] = std::minmax_element(paces.begin(), paces.end());
+  if (*fastest < *slowest * kLeastGap) return;
+
+  const Kernel& kernel = *plan.kernel;
+  cut_among_crews(plan, [&](int crew) { return weight_before[crew]; });
+  for (Crew& crew : plan.crews) {
+    crew.block_rows = even_piece(crew.area.rows, crew.block_rows, kernel.rows);
+    crew.block_cols = crew.partial_bytes != 0
+                          ? even_piece(crew.area.cols, crew.block_cols, kernel.cols)
+                          : std::max<uint64_t>(crew.area.cols, 1);
+  }
 }
 
 Area share_of(const Kernel& kernel, const Area& block, int shares, int share) {
@@ -185,20 +215,29 @@ int share_in_turn(const Crew& crew, int member, uint64_t turn) {
   return static_cast<int>((member + turn % crew.size * crew.shift) % crew.size);
 }
 
-int thread_of(const Plan& plan, uint64_t row, uint64_t col, uint64_t turn) {
-  for (const Crew& crew : plan.crews) {
+Strips strips_of(const Kernel& kernel, const Crew& crew, const Area& block, int share) {
+  const Area area = share_of(kernel, block, crew.size, share);
+  const uint64_t chunk_cols = even_piece(area.cols, crew.chunk_cols, kernel.cols);
+  const uint64_t down = divide_up(area.rows, kernel.rows);
+  return {area, chunk_cols, down, down * divide_up(area.cols, chunk_cols)};
+}
+
+std::optional<Spot> spot_of(const Plan& plan, uint64_t row, uint64_t col) {
+  for (std::size_t index = 0; index < plan.crews.size(); ++index) {
+    const Crew& crew = plan.crews[index];
     if (!crew.area.contains(row, col)) continue;
-    const Area block = crew.block((row - crew.area.row) / crew.block_rows *
-                                      divide_up(crew.area.cols, crew.block_cols) +
-                                  (col - crew.area.col) / crew.block_cols);
-    for (int member = 0; member < crew.size; ++member) {
-      const int share = share_in_turn(crew, member, turn);
-      if (share_of(*plan.kernel, block, crew.size, share).contains(row, col)) {
-        return crew.first_thread + member;
-      }
+    const uint64_t block =
+        (row - crew.area.row) / crew.block_rows * divide_up(crew.area.cols, crew.block_cols) +
+        (col - crew.area.col) / crew.block_cols;
+    for (int share = 0; share < crew.size; ++share) {
+      const Strips strips = strips_of(*plan.kernel, crew, crew.block(block), share);
+      if (!strips.share.contains(row, col)) continue;
+      const uint64_t chunk = (col - strips.share.col) / strips.chunk_cols;
+      return Spot{index, block, share,
+                  chunk * strips.down + (row - strips.share.row) / plan.kernel->rows};
     }
   }
-  return -1;
+  return std::nullopt;
 }
 
 }  // namespace assay::cpu::gemm

@@ -3,10 +3,12 @@
 // Threads that share the last cache form a *crew*, which gets one area of C and walks it block by
 // block. Each block takes one or more *passes* over k. In a pass the crew packs the block's rows of
 // A once for all, and each member has a *share* of the block. It cuts that into *chunks* of
-// columns, whose part of B it packs into its own second-level cache.
+// columns, whose part of B it packs into its own second-level cache. A *strip* is one tile's rows
+// of a chunk, and the least that a thread takes on.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "../team.hpp"
@@ -68,6 +70,10 @@ struct Plan {
 /// The work's m, n and k are at least 1.
 Plan make_plan(const Seating& seating, const Kernel& kernel, const assay_work& work);
 
+/// Where crews differ in speed, cuts C anew in proportion to their threads' rates. The plan needs
+/// the same scratch memory afterwards.
+void balance(Plan& plan, const std::vector<double>& thread_rates);
+
 std::uint64_t steps_for(const Kernel& kernel, std::uint64_t depth);
 
 /// One of a block's `shares`, which do not overlap and may be empty.
@@ -76,7 +82,24 @@ Area share_of(const Kernel& kernel, const Area& block, int shares, int share);
 /// The share that a member of the crew works on in a turn.
 int share_in_turn(const Crew& crew, int member, std::uint64_t turn);
 
-/// The thread whose share holds an element in a turn, or -1 if C has no such element.
-int thread_of(const Plan& plan, std::uint64_t row, std::uint64_t col, std::uint64_t turn);
+/// A share's strips, which are numbered down each chunk in turn.
+struct Strips {
+  Area share;
+  std::uint64_t chunk_cols = 0;
+  std::uint64_t down = 0, count = 0;
+};
+
+Strips strips_of(const Kernel& kernel, const Crew& crew, const Area& block, int share);
+
+/// The number of each part that holds one element.
+struct Spot {
+  std::size_t crew = 0;
+  std::uint64_t block = 0;
+  int share = 0;
+  std::uint64_t strip = 0;
+};
+
+/// Absent if C has no such element.
+std::optional<Spot> spot_of(const Plan& plan, std::uint64_t row, std::uint64_t col);
 
 }  // namespace assay::cpu::gemm

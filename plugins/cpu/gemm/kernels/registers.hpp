@@ -13,9 +13,11 @@ namespace {
 struct Wanted {
   const std::byte *one, *other;
 
+  /// Out of step with the rows in use: where all are whole pages apart, they would share one set of
+  /// the first cache.
   [[gnu::always_inline]] void fetch(size_t at) const {
-    __builtin_prefetch(one + at, 0, 2);
-    __builtin_prefetch(other + at, 0, 2);
+    __builtin_prefetch(one + (at ^ 512), 0, 2);
+    __builtin_prefetch(other + (at ^ 256), 0, 2);
   }
 };
 
