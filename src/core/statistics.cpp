@@ -11,8 +11,10 @@ constexpr double kBinsPerFactorE = 1000;
 }  // namespace
 
 double median(std::vector<double> samples) {
-  std::sort(samples.begin(), samples.end());
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  const auto upper = samples.begin() + std::ssize(samples) / 2;
+  std::nth_element(samples.begin(), upper, samples.end());
+  return samples.size() % 2 != 0 ? *upper
+                                 : (*std::max_element(samples.begin(), upper) + *upper) / 2;
 }
 
 double relative_spread(const std::vector<double>& samples) {

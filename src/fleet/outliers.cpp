@@ -60,6 +60,7 @@ void add_group(Survey& survey, const Work& work, const Members& members, Judged&
   group.peers.reserve(members.size());
   std::vector<Reading> readings;
   std::vector<const Sample*> rated;
+  std::vector<std::pair<Unit*, Peer*>> owners;
   for (const auto& [node, sample] : members) {
     Peer& peer = group.peers.emplace_back(Peer{node->name, *sample->device, *sample->engine,
                                                sample->rank, sample->status, sample->verified});
@@ -67,19 +68,16 @@ void add_group(Survey& survey, const Work& work, const Members& members, Judged&
     peer.rate = sample->rate;
     readings.push_back({std::log(sample->rate), sample->noise});
     rated.push_back(sample);
-    unit_of(units, survey, node, *sample);
+    owners.emplace_back(&unit_of(units, survey, node, *sample), &peer);
   }
   if (readings.size() < kLeastPeers) return;
   judged = {survey.fleet.groups.size() - 1, yardstick_of(readings), usual_of(rated), rated.size()};
   group.median = std::exp(judged.yardstick.center);
   group.spread = judged.yardstick.deviation;
   group.judged = work.tells;
-  for (std::size_t i = 0; group.judged && i < members.size(); ++i) {
-    const auto& [node, sample] = members[i];
-    if (sample->rate == 0) continue;
-    unit_of(units, survey, node, *sample)
-        .entries.push_back(
-            {sample, &judged, &group.peers[i], std::log(sample->rate) - judged.yardstick.center});
+  for (std::size_t i = 0; group.judged && i < rated.size(); ++i) {
+    const auto [unit, peer] = owners[i];
+    unit->entries.push_back({rated[i], &judged, peer, readings[i].value - judged.yardstick.center});
   }
 }
 

@@ -94,7 +94,8 @@ Element json_in(std::string bytes, JsonParser& parser) {
   if (trim(whole).empty()) throw PlanError("it is empty");
   if (const char first = trim(whole)[0]; first != '{' && first != '[')
     throw PlanError("it is not a JSON report; `assay --json FILE` writes one");
-  if (parser.allocate(whole.size(), kMaxNesting + 1) != simdjson::SUCCESS) throw std::bad_alloc();
+  const std::size_t capacity = std::max(whole.size(), parser.capacity());
+  if (parser.allocate(capacity, kMaxNesting + 1) != simdjson::SUCCESS) throw std::bad_alloc();
   Element json;
   return parser.parse(whole).get(json) == simdjson::SUCCESS ? json
                                                             : parser.parse(mended(whole)).value();

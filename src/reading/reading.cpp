@@ -83,12 +83,20 @@ Report report_in(Element json, const std::string& unnamed_host) {
   return report;
 }
 
+/// Small files share a parser, whose pages would otherwise be faulted in anew for each.
+Report report_in_bytes(std::string bytes, const std::string& unnamed_host) {
+  constexpr std::size_t kSmallBytes = 1 << 20;
+  thread_local JsonParser kept;
+  JsonParser own;
+  JsonParser& parser = bytes.size() <= kSmallBytes ? kept : own;
+  return report_in(json_in(std::move(bytes), parser), unnamed_host);
+}
+
 }  // namespace
 
 Report read_report(const std::string& path, const std::string& unnamed_host) {
   try {
-    JsonParser parser;
-    return report_in(json_in(file_bytes(path), parser), unnamed_host);
+    return report_in_bytes(file_bytes(path), unnamed_host);
   } catch (const FieldError& error) {
     throw PlanError(fmt::format("cannot read {}: {} {}", path,
                                 error.path.empty() ? "it" : error.path.substr(1), error.what()));
