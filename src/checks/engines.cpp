@@ -66,6 +66,11 @@ std::vector<std::string> unless_declined(const std::vector<std::string>& engines
 
 }  // namespace
 
+std::vector<std::string> allowed_engines(const Rig& rig) {
+  const bool any = rig.plan.engine == "auto" || rig.plan.engine == "all";
+  return any ? rig.info().engines : std::vector{rig.plan.engine};
+}
+
 std::vector<std::string> willing_engines(Rig& rig, GemmSpec spec,
                                          const std::vector<std::string>& engines) {
   return unless_declined(engines, [&](const std::string& engine) {

@@ -9,6 +9,9 @@
 
 namespace assay {
 
+/// The engine that the plan names, or else all of the device's.
+std::vector<std::string> allowed_engines(const Rig& rig);
+
 /// Those among `engines` that take the work. Throws their refusals if none does.
 std::vector<std::string> willing_engines(Rig& rig, GemmSpec spec,
                                          const std::vector<std::string>& engines);

@@ -21,8 +21,7 @@ constexpr double kPiledRate = 5e8;
 /// The BLAS comes first, since that is what the user's program calls. A race could give each rank
 /// another engine, and would show as an imbalance.
 std::string placement_engine(Rig& rig, const GemmSpec& spec) {
-  const bool any = rig.plan.engine == "auto" || rig.plan.engine == "all";
-  std::vector<std::string> engines = any ? rig.info().engines : std::vector{rig.plan.engine};
+  std::vector<std::string> engines = allowed_engines(rig);
   std::stable_partition(engines.begin(), engines.end(), [](auto& each) { return each == "blas"; });
   return willing_engines(rig, spec, engines)[0];
 }

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <utility>
 
 #include "cli/outputs.hpp"
@@ -13,16 +12,12 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
+#include "host/machine.hpp"
 
 namespace assay::cli {
 namespace {
 
 constexpr std::size_t kSparkLength = 12;
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// From four fifths of the best to the best, so that noise stays flat and a sag shows.
 std::string sparkline(const std::deque<double>& rates) {

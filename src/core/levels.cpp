@@ -57,6 +57,8 @@ bool measures_devices(const Plan& plan) {
   });
 }
 
+bool measures_only_links(const Plan& plan) { return links_of(plan) && !measures_devices(plan); }
+
 std::vector<Skipped> skipped_parts(const Plan& plan, const Host& host,
                                    const std::vector<Device>& devices, int ranks) {
   const auto* task = task_in<CheckTask>(plan);

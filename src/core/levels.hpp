@@ -13,6 +13,7 @@ bool includes(const CheckTask& task, CheckName name);
 std::optional<LinkTask> links_of(const Plan& plan);
 /// Whether the plan has work for single devices, which links are not.
 bool measures_devices(const Plan& plan);
+bool measures_only_links(const Plan& plan);
 
 /// Each part that the plan's main job does not run on this machine, with the reason.
 std::vector<Skipped> skipped_parts(const Plan& plan, const Host& host,

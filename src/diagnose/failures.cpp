@@ -51,7 +51,7 @@ std::string replay_advice(const Subject& subject, const Result& result,
   const bool library = subject.device.backend == "cpu" && result.engine != "native";
   return fmt::format(
       "{} Replay: {}",
-      subject.report.injected ? "This fault was injected, and says nothing about the machine."
+      subject.report.injected ? kInjectedRemedy
       : library ? "If `--engine native` passes, replace the library; if not, drain the node."
                 : otherwise,
       replay_command(subject, result));
@@ -82,8 +82,7 @@ void lost_worker(const Subject& subject, Notes& notes) {
   for (const Loss& loss :
        {Loss{Cause::kWorkerDied, "worker-died",
              "Look in `dmesg` for the OOM killer, a machine check or an Xid, and drain the node if "
-             "it "
-             "dies again."},
+             "it dies again."},
         Loss{Cause::kWorkerStalled, "worker-stalled",
              "Look in `dmesg` for a hung driver, and reset the device. On a swamped machine, raise "
              "--timeout."},

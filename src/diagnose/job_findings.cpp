@@ -9,6 +9,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "core/values.hpp"
+#include "diagnose/rule.hpp"
 #include "host/launcher.hpp"
 
 namespace assay {
@@ -83,7 +84,7 @@ void failed_links(const Report& report, Findings& findings) {
                                             result.host, peer, host_of(report, peer)),
                      result.reason.value_or("")),
          report.injected
-             ? "This fault was injected, and says nothing about the machine."
+             ? kInjectedRemedy
              : "Drain these hosts, and read the error counters of their adapters and switch ports.",
          result.rank});
   }

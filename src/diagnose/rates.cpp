@@ -106,8 +106,7 @@ void blas_slow(const Subject& subject, Notes& notes) {
     Note note{
         "blas-slow", Severity::kWarn,
         fmt::format("Engine {} ({}) runs at x{:.2f} of assay's own kernel, so programs that use it "
-                    "get that "
-                    "much less of this CPU.{}",
+                    "get that much less of this CPU.{}",
                     first.engine, first.kernel, first.rate / first.native_rate,
                     forcing.empty() ? "" : " The environment has " + join(settings) + "."),
         forcing.empty()

@@ -25,6 +25,9 @@ struct Note {
   std::vector<const Result*> about{};
 };
 
+inline constexpr const char* kInjectedRemedy =
+    "This fault was injected, and says nothing about the machine.";
+
 using Notes = std::vector<Note>;
 using Rule = void (*)(const Subject& subject, Notes& notes);
 

@@ -44,9 +44,8 @@ Note shortfall_note(const Subject& subject, const Result& result, const Shortfal
                       repeated ? ", at best in two measurements" : "",
                       in_words(factors, rate / measure)),
           fmt::format("{} Measure again: {}",
-                      subject.report.injected
-                          ? "This fault was injected, and says nothing about the machine."
-                      : !factors.empty() ? "Deal with those causes first."
+                      subject.report.injected ? kInjectedRemedy
+                      : !factors.empty()      ? "Deal with those causes first."
                       : subject.device.gpu
                           ? "Look for locked clocks, and compare with another card of the kind."
                           : "Look for other load on these cores and on their memory.",

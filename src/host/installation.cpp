@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 
 #include <assay/assay.hpp>
-#include <cstdlib>
 
 #include "core/text.hpp"
 #include "host/files.hpp"
+#include "host/machine.hpp"
 
 namespace assay {
 namespace {
@@ -16,11 +16,6 @@ Path own_folder() {
   static const char anchor = 0;
   dladdr(&anchor, &library);
   return std::filesystem::weakly_canonical(library.dli_fname).parent_path() / "assay";
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "core/text.hpp"
 #include "host/cgroup.hpp"
@@ -45,6 +46,11 @@ std::vector<std::string> current_environment() {
     variables.emplace_back(*each);
   }
   return variables;
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 Machine describe_machine(const Topology& topology, const CpuList& allowed, const Path& root,

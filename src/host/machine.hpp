@@ -12,6 +12,8 @@ namespace assay {
 
 /// "NAME=value" for each variable of this process.
 std::vector<std::string> current_environment();
+/// Empty if it is not set.
+std::string variable(const char* name);
 
 struct Machine {
   Host host;

@@ -37,6 +37,13 @@ std::vector<hwloc_obj_t> objects(hwloc_topology_t topology, hwloc_obj_type_t typ
 
 }  // namespace
 
+CpuList cpus_in(const std::string& list) {
+  const Bitmap bitmap = bitmap_of({});
+  // hwloc reads "3-" as a list without an end, whose weight is -1.
+  const bool read = hwloc_bitmap_list_sscanf(bitmap.get(), list.c_str()) == 0;
+  return read && hwloc_bitmap_weight(bitmap.get()) > 0 ? members_of(bitmap.get()) : CpuList{};
+}
+
 Topology::Topology(const std::string& synthetic) : topology_(nullptr, hwloc_topology_destroy) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) == 0) topology_.reset(topology);

@@ -8,6 +8,9 @@ struct hwloc_topology;
 
 namespace assay {
 
+/// From the kernel's notation, such as "0-3,8". Empty if the text is no such list.
+CpuList cpus_in(const std::string& list);
+
 class Topology {
  public:
   /// This machine, or one in hwloc's synthetic notation such as "pack:2 numa:1 core:4 pu:2".

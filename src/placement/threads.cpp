@@ -2,6 +2,7 @@
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "host/topology.hpp"
 #include "placement/cpus.hpp"
 
 namespace assay::placement {
@@ -12,17 +13,10 @@ constexpr std::size_t kProcessorField = 36;
 
 CpuList allowed_in(const std::string& status) {
   constexpr std::string_view kKey = "Cpus_allowed_list:";
-  CpuList cpus;
   for (const std::string& line : split(status, '\n')) {
-    if (!line.starts_with(kKey)) continue;
-    for (const std::string& range : split(line.substr(kKey.size()), ',')) {
-      const auto first = leading_number(range);
-      const auto last = leading_number(range.substr(range.find('-') + 1));
-      if (!first || !last) continue;
-      for (std::uint64_t cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<int>(cpu));
-    }
+    if (line.starts_with(kKey)) return cpus_in(std::string(trim(line.substr(kKey.size()))));
   }
-  return cpus;
+  return {};
 }
 
 }  // namespace

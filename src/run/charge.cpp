@@ -20,6 +20,7 @@ constexpr double kSignalGraceSeconds = 1;
 Charge::Charge(const Assignment& assignment, double timeout_seconds)
     : device_(assignment.target.device.id),
       cramped_(assignment.host.address_limit_bytes.has_value()),
+      every_engine_(assignment.plan.engine == "all"),
       watchdog_(timeout_seconds) {
   try {
     child_.emplace().channel().send(to_line(Order{assignment}));
@@ -151,6 +152,7 @@ std::optional<Progress> Charge::progress() const {
   if (!active() || !current_ || current_->results.empty()) return std::nullopt;
   const Result& result = current_->results[0];
   Progress progress{device_, title_of(result), current_->index, current_->total};
+  if (result.check == "gemm" && every_engine_) progress.activity += " by " + result.engine;
   if (result.check == "burn") {
     if (const auto duration = number_in(result.params, "duration_seconds")) {
       progress.seconds_left = *duration - number_in(result.metrics, "elapsed_seconds").value_or(0);

@@ -49,6 +49,7 @@ class Charge {
 
   std::string device_;
   bool cramped_;  // by a limit on its address space
+  bool every_engine_;
   std::optional<Child> child_;
   Watchdog watchdog_;
   State state_ = State::kWorking;

@@ -33,6 +33,7 @@ struct Assignment {
   bool in_step = false;                       // start each case together with the other ranks
   Texts environment;                          // set before the plug-in is loaded
   std::vector<Target> peers;                  // measure the links among these instead
+  bool essential = true;  // a refusal is the run's error; the worker is not told
 };
 
 /// Ends a wait for the others, or with `stop` the burn.

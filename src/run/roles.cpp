@@ -44,6 +44,7 @@ std::vector<Wave> link_waves(const Assignment& common, const std::vector<Target>
     }
     if (assignment.peers.size() < 2) continue;
     assignment.target = assignment.peers[0];
+    assignment.essential = measures_only_links(common.plan);
     waves.push_back({assignment});
   }
   return waves;
@@ -63,7 +64,7 @@ void take_share(const Share& share, Report& report, Assignment& common,
         host.cpu_quota ? std::optional(*host.cpu_quota / share.neighbours) : std::nullopt;
     common.threads = default_threads(placement::used_by(rank).size(), quota);
   }
-  const bool links = links_of(common.plan) && !measures_devices(common.plan);
+  const bool links = measures_only_links(common.plan);
   std::map<std::string, bool> owned;
   for (VisibleGpu& gpu : rank.gpus) {
     owned[gpu.id] = gpu.own = links ? share.first_on_host : contains(share.gpus, gpu.identity);

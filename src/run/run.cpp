@@ -92,7 +92,7 @@ class Run {
     std::vector<Wave> waves = waves_for(common_, own, report_.ranks[0]);
     if (!links_of(plan_)) return waves;
     if (share.first_on_host) append(waves, link_waves(common_, seen));
-    if (waves.empty() && company_.size() == 1 && !measures_devices(plan_))
+    if (waves.empty() && company_.size() == 1 && measures_only_links(plan_))
       add_problem("link", "it needs two ranks under mpirun or srun, or two GPUs", true);
     return waves;
   }
@@ -183,13 +183,8 @@ class Run {
         report.results.emplace_back(result).rank = company_.rank();
       if (!outcome.threads.empty()) report.ranks[0].threads = outcome.threads;
       if (!outcome.refusal) continue;
-      // A container may forbid binding memory, which costs the NUMA matrix and no more. Likewise
-      // for links.
-      const bool essential = wave[i].nodes
-                                 ? task_in<NumaTask>(plan_) != nullptr && plan_.tasks.size() == 1
-                                 : wave[i].peers.empty() || !measures_devices(plan_);
-      report.problems.push_back(
-          {report.hosts[0].name, wave[i].target.device.id, outcome.refusal->reason, essential});
+      report.problems.push_back({report.hosts[0].name, wave[i].target.device.id,
+                                 outcome.refusal->reason, wave[i].essential});
     }
     return report;
   }

@@ -17,6 +17,8 @@ bool wants_numa(const Plan& plan, const Host& host) {
 }
 
 void add_node_pairs(std::vector<Wave>& waves, Assignment assignment, const Rank& rank) {
+  // A container may forbid binding memory, which costs the NUMA matrix and no more.
+  assignment.essential = assignment.plan.tasks.empty();
   assignment.plan.tasks = {NumaTask{}};
   const std::uint32_t threads = assignment.threads;
   for (const NumaNode& from : assignment.host.numa_nodes) {

@@ -21,6 +21,11 @@ TEST(Check, TheMainJobIsOneVerifiedScreen) {
   for (const Result& result : report.results) EXPECT_TRUE(result.verified) << title_of(result);
 }
 
+TEST(Gemm, ProgressNamesTheEngineWhereAllAreRun) {
+  const Finished run = Process("assay gemm --device cpu --engine all --sizes 64 --iters 1").wait();
+  EXPECT_THAT(run.err, HasSubstr("cpu: gemm fp32 64 by native"));
+}
+
 TEST(Info, DescribesTheMachineAsThisProcessSeesIt) {
   if (!has_cpus_0_and_1()) GTEST_SKIP();
   const Measured run =

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "core/values.hpp"
 #include "diagnose/diagnose.hpp"
+#include "host/topology.hpp"
 #include "placement/threads.hpp"
 #include "report/text_job.hpp"
 #include "simulation/job.hpp"
@@ -154,6 +155,7 @@ TEST(Placement, ThreadsAndGpusAreReadFromTheKernelsFiles) {
   root.write("proc/self/task/7/status", "Cpus_allowed_list:\t2-3,9\n");
   root.write("proc/self/task/7/schedstat", "5 2000000000 1");
   root.write("proc/self/task/8/stat", "8 (assay-aside) S " + fields + " 1 0");
+  for (const char* broken : {"", "3-", "x"}) EXPECT_EQ(cpus_in(broken), CpuList{}) << broken;
   const placement::Sightings seen = placement::sight_threads(root.path());
   ASSERT_EQ(seen.size(), 1U);
   EXPECT_THAT(seen.at(7).allowed, ElementsAre(2, 3, 9));
