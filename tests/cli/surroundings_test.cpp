@@ -139,7 +139,13 @@ TEST_P(TightAddressSpace, GivesARightAnswerOrSaysThatMemoryIsShort) {
         fmt::format("{}ulimit -v {}; assay {} --json -", kWithReports, GetParam() * 1024, command));
     EXPECT_THAT(run.err + run.out, Not(HasSubstr("was silent")));
     if (run.code == 0) {
-      expect_right({run, report_from(run.out)});
+      // Whether the last piece of work fits can depend on which thread first calls malloc.
+      Report report = report_from(run.out);
+      const auto refused = [](const Result& each) { return each.cause == Cause::kNoMemory; };
+      if (std::erase_if(report.results, refused) > 0) {
+        EXPECT_THAT(codes(report), ::testing::Contains("no-memory"));
+      }
+      expect_right({run, report});
     } else {
       EXPECT_EQ(run.code, 3);
       EXPECT_THAT(run.err, HasSubstr("memory"));
