@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -99,7 +98,9 @@ def sweep(
             name: partial(multiply, n, max(1, round(TURN_SECONDS / seconds[name])))
             for name, multiply in multipliers.items()
         }
-        rates = turns.take_turns(contenders, setting.rounds)
+        # A turn has two products at least, since the first is checked or warms up.
+        affordable = round(setting.size_seconds / (2 * sum(seconds.values())))
+        rates = turns.take_turns(contenders, max(1, min(setting.rounds, affordable)))
         latest = {name: rates.of(name) for name in multipliers}
         yield n, rates
 
@@ -149,41 +150,49 @@ def share(result: Json) -> float:
     return float(100 * result["rate"]["value"] / result["ceiling"]["value"])
 
 
-@contextmanager
-def tile_loop(setting: Setting) -> Iterator[dict[str, turns.Contender]]:
-    """The share that a tile in the first cache reaches, where tile_loop.c stands for this CPU."""
+def ceilings(setting: Setting) -> None:
+    """native's share of its measured ceiling, in Gop/s"""
+    for dtype, n in product(setting.types, (2048, 4096)):
+        words = gemm(dtype, n, 5 if n == 2048 else 1)
+        results = [setting.assay.engine("native").result(words) for _ in range(setting.rounds)]
+        rate, ceiling = (median(r[key]["value"] for r in results) for key in ("rate", "ceiling"))
+        kernel = results[0]["kernel"]
+        target = None if dtype == "bool" or "amx" in kernel else at_least(90)
+        detail = f"{giga(rate)} of {giga(ceiling)}, {kernel}"
+        setting.table.row(f"{dtype} {n}", median(map(share, results)), "%", target, detail)
+
+
+def headroom(setting: Setting) -> None:
+    """what the machine leaves to any fp32 GEMM, in Gop/s"""
     if setting.instruction_sets[0] != "avx2" or shutil.which("gcc") is None:
-        yield {}
-        return
+        raise AbsentError("tile_loop.c needs gcc, and stands only for a CPU whose best is AVX2")
+    probes = []
+
+    def native() -> float:
+        result = setting.assay.engine("native").result(gemm("fp32", 2048, 5))
+        probes.append(result["ceiling"]["value"])
+        return float(result["rate"]["value"])
+
     with tempfile.TemporaryDirectory() as folder:
         source, program = Path(__file__).with_name("tile_loop.c"), f"{folder}/tile_loop"
         flags = ["-O2", "-mavx2", "-mfma", "-fopenmp"]
         subprocess.run(["gcc", *flags, source, "-o", program], check=True)
         bound = environment({"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": str(setting.threads)})
-        yield {"tile": lambda: 100 * float(subprocess.check_output([program], env=bound))}
 
+        def tile(*words: str) -> float:
+            return float(subprocess.check_output([program, *words], env=bound))
 
-def ceilings(setting: Setting) -> None:
-    """native's share of its measured ceiling, in Gop/s"""
-    with tile_loop(setting) as control:
-        for dtype, n in product(setting.types, (2048, 4096)):
-            results: list[Json] = []
-
-            def once(words: str, results: list[Json] = results) -> float:
-                results.append(setting.assay.engine("native").result(words))
-                return share(results[-1])
-
-            words = gemm(dtype, n, 5 if n == 2048 else 1)
-            shares = turns.take_turns({"native": partial(once, words)} | control, setting.rounds)
-            rate, ceiling = (
-                median(r[key]["value"] for r in results) for key in ("rate", "ceiling")
-            )
-            kernel = results[0]["kernel"]
-            target = None if dtype == "bool" or "amx" in kernel else at_least(90)
-            detail = f"{giga(rate)} of {giga(ceiling)}, {kernel}"
-            if control:
-                detail += f"; a tile in L1 reached {shares.of('tile'):.1f}%"
-            setting.table.row(f"{dtype} {n}", shares.of("native"), "%", target, detail)
+        contenders: dict[str, turns.Contender] = {
+            "a tile in registers": tile,
+            "a tile in L1": partial(tile, "loads"),
+            "native": native,
+        }
+        rates = turns.take_turns(contenders, 3 * setting.rounds)
+    rates = Rates({**rates.rounds, "ceiling": probes})
+    for name in contenders:
+        setting.table.row(f"{name}, of the ceiling", 100 * rates.ratio(name, "ceiling"), "%", None)
+    ratio = rates.ratio("native", "a tile in L1")
+    setting.table.row("native, of a tile in L1", 100 * ratio, "%", None, str(rates))
 
 
 def honesty(setting: Setting) -> None:

@@ -30,6 +30,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
         streams.pipeline,
         matrices.honesty,
         matrices.ceilings,
+        matrices.headroom,
         matrices.libraries,
         matrices.pytorch,
         matrices.overhead,
@@ -67,7 +68,8 @@ def parse() -> argparse.Namespace:
         help="a list of sizes for libraries and pytorch (the sweep)",
     )
     add("--rounds", type=positive, default=5, help="turns that each contender gets (5)")
-    add("--longest", type=float, default=5, help="skip a size if a product takes more seconds (5)")
+    add("--longest", type=float, default=60, help="skip a size if a product takes more seconds (60)")
+    add("--budget", type=float, default=300, help="seconds for a size, past which it gets fewer rounds (300)")
     add("--soak", type=positive, default=600, help="seconds that soak burns each type (600)")
     add(
         "--torch-python",
@@ -103,6 +105,7 @@ def main() -> int:
         sizes=list(arguments.sizes),
         rounds=arguments.rounds,
         longest_seconds=arguments.longest,
+        size_seconds=arguments.budget,
         soak_seconds=arguments.soak,
         torch_python=arguments.torch_python,
         mkl=arguments.mkl,

@@ -25,6 +25,7 @@ class Setting:
     sizes: list[int]
     rounds: int
     longest_seconds: float
+    size_seconds: float
     soak_seconds: float
     torch_python: str
     mkl: str | None

@@ -1,11 +1,11 @@
-/* What this machine leaves to the best GEMM that could be written: the rate of a 6 x 16 fp32 tile
- * whose operands never leave the first cache, with no packing and no C, as a share of the rate of
- * its multiply-adds on registers alone. Both run on all CPUs, in turns. It needs AVX2. */
+/* What this machine leaves to the best GEMM that could be written: the sustained FLOP/s of a 6 x 16
+ * fp32 tile on all CPUs, with no packing and no C. Its operands stay in registers or, given any
+ * argument, in the first cache. It needs AVX2. */
 #include <immintrin.h>
 #include <omp.h>
 #include <stdio.h>
 
-enum { kRows = 6, kSteps = 256, kTiles = 20000, kTurns = 10 };
+enum { kRows = 6, kSteps = 256, kTilesEach = 800000 };
 
 /* With `loads`, each step reads a column of A and a row of B. */
 static inline __attribute__((always_inline)) void tile(const float* data, int loads) {
@@ -32,23 +32,21 @@ static inline __attribute__((always_inline)) void tile(const float* data, int lo
   }
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  (void)argv;
   static _Alignas(64) float data[(16 + kRows) * kSteps];
   for (unsigned i = 0; i < sizeof data / sizeof data[0]; ++i)
     data[i] = (float)(i * 2654435761U) * 0x1p-32F - 0.5F;
-  double seconds[2] = {0, 0};
-  for (int turn = 0; turn < 2 * kTurns; ++turn) {
-    const double start = omp_get_wtime();
+  const int tiles = kTilesEach * omp_get_max_threads();
+  const double start = omp_get_wtime();
 #pragma omp parallel for schedule(dynamic, 100)
-    for (int i = 0; i < kTiles; ++i) {
-      if (turn % 2) {
-        tile(data, 1);
-      } else {
-        tile(data, 0);
-      }
+  for (int i = 0; i < tiles; ++i) {
+    if (argc > 1) {
+      tile(data, 1);
+    } else {
+      tile(data, 0);
     }
-    seconds[turn % 2] += omp_get_wtime() - start;
   }
-  printf("%f\n", seconds[0] / seconds[1]);
+  printf("%f\n", 2.0 * kRows * 16 * kSteps * tiles / (omp_get_wtime() - start));
   return 0;
 }

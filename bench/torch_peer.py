@@ -12,6 +12,7 @@ from typing import Any
 
 torch: Any = importlib.import_module("torch")
 
+LONG_SECONDS = 3
 NAMES = {
     "fp64": "float64",
     "fp32": "float32",
@@ -45,21 +46,25 @@ def pipeline(n: int) -> Callable[[], object]:
     return once
 
 
+def timed(work: Callable[[], object]) -> float:
+    """In seconds."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
 def answer(request: dict[str, Any]) -> dict[str, object]:
-    """Times the request's iterations, after one that warms up."""
+    """Times the request's iterations, after a warm-up. One that takes seconds is answer enough."""
     try:
         work = (
             matmul(request["dtype"], request["n"]) if "dtype" in request else pipeline(request["n"])
         )
-        work()
+        warm_up = timed(work)
     except RuntimeError as error:
         return {"error": str(error).splitlines()[0]}
-    seconds = []
-    for _ in range(request["iterations"]):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return {"seconds": median(seconds)}
+    if warm_up > LONG_SECONDS:
+        return {"seconds": warm_up}
+    return {"seconds": median(timed(work) for _ in range(request["iterations"]))}
 
 
 def main() -> None:

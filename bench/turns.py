@@ -18,8 +18,9 @@ class Rates:
     rounds: Mapping[str, list[float]]
 
     def __str__(self) -> str:
-        """Every contender's median."""
-        return ", ".join(f"{name} {giga(self.of(name))}" for name in self.rounds)
+        """Every contender's median, and of how many rounds."""
+        medians = ", ".join(f"{name} {giga(self.of(name))}" for name in self.rounds)
+        return f"{medians}; rounds: {min(map(len, self.rounds.values()))}"
 
     def of(self, name: str) -> float:
         """The median rate."""
