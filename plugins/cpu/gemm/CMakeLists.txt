@@ -21,6 +21,16 @@ foreach(kernel IN LISTS kernels)
 endforeach()
 target_link_libraries(assay_cpu_gemm_kernels PRIVATE assay_sdk)
 target_compile_options(assay_cpu_gemm_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
+# Skylake decodes a jump that touches a 32-byte boundary anew each time, which can cost a loop 10%.
+include(CheckCXXCompilerFlag)
+set(aligned_jumps -mbranches-within-32B-boundaries)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(aligned_jumps -Wa,${aligned_jumps})
+endif()
+check_cxx_compiler_flag(${aligned_jumps} ASSAY_ALIGNS_JUMPS)
+if(ASSAY_ALIGNS_JUMPS)
+  target_compile_options(assay_cpu_gemm_kernels PRIVATE ${aligned_jumps})
+endif()
 
 add_library(assay_cpu_gemm_driver OBJECT
   blas.cpp catalog.cpp ceiling.cpp driver.cpp engines.cpp library.cpp native.cpp onednn.cpp plan.cpp)

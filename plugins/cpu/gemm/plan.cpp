@@ -99,7 +99,7 @@ uint64_t chunk_bytes(const Caches& caches) {
 /// a chunk has enough panels to fetch the next strip, at two rows a panel.
 uint64_t pass_depth_for(const Caches& caches, const Kernel& kernel, uint64_t depth) {
   const uint64_t l1 = portion(caches.l1_bytes, caches.l1_threads, 32 * kKiB);
-  const uint64_t by_a = l1 * 2 / 3 / (kernel.rows * kernel.word_bytes);
+  const uint64_t by_a = l1 / (kernel.rows * kernel.word_bytes);
   const uint64_t by_b = chunk_bytes(caches) / (kernel.rows / 2 * kernel.cols * kernel.lane_bytes);
   const uint64_t steps = std::clamp<uint64_t>(std::min(by_a, by_b), 128, 512);
   const uint64_t run_depth = kRunSteps / kernel.unit_steps * kernel.unit_depth;

@@ -71,6 +71,7 @@ struct Tiles : Instruction {
     const std::byte* top = strip.a;
     const std::byte* bottom = top + kTileRows * a_stride;
     const size_t bytes = strip.steps * sizeof(std::uint32_t);
+    for (size_t row = 0; row < strip.rows; ++row) wanted.fetch_c<kStride>(row);
     fence();
     clear();
     for (size_t at = 0; at < bytes; at += kTileRowBytes, b += kTileRows * kStride) {
@@ -83,7 +84,7 @@ struct Tiles : Instruction {
       _tile_loadd(5, bottom + at, a_stride);
       Instruction::bottom_left();
       Instruction::bottom_right();
-      wanted.fetch(at);
+      wanted.fetch_a(at);
     }
     _tile_stored(0, &result[0][0], kStride);
     _tile_stored(1, &result[0][1], kStride);

@@ -58,8 +58,8 @@ struct Assembly {
         continue;
       }
       if (last_row + kRowsAhead < source.depth) {
-        fetch<0>(source.data + (row + kRowsAhead) * stride, stride, Format::kDepth,
-                 source.cols * sizeof(Input));
+        fetch_rows(source.data + (row + kRowsAhead) * stride, stride, Format::kDepth,
+                   source.cols * sizeof(Input));
       }
       const auto* from = reinterpret_cast<const Input*>(source.data + row * stride);
       for (size_t panel = 0; panel < panels; ++panel) {
@@ -84,11 +84,9 @@ struct Assembly {
     const size_t panel_bytes = (strip.steps + Unit::kExtraSteps) * kStepBytes;
     for (size_t col = 0, panel = 0; col < strip.cols; col += kCols, ++panel) {
       const std::byte* b = strip.b + panel * panel_bytes;
-      const Wanted wanted = {
-          strip.next_a + smaller(2 * panel, strip.rows - 1) * strip.a_stride,
-          strip.next_a + smaller(2 * panel + 1, strip.rows - 1) * strip.a_stride};
+
       if (strip.rows == Unit::kRows && col + kCols <= strip.cols) {
-        fetch_results(strip, col, Unit::kRows, kCols);
+        const Wanted wanted = look_ahead(strip, col, kCols);
         typename Unit::Sums sums;
         if constexpr (Format::kNarrowsSimply) {
           Unit::whole_tile(strip, b, wanted, sums);
@@ -97,7 +95,7 @@ struct Assembly {
         }
         settle_tile(strip, col, sums);
       } else {
-        multiply_edge(given, col, b, wanted);
+        multiply_edge(given, col, b);
       }
     }
   }
@@ -109,22 +107,21 @@ struct Assembly {
  private:
   static constexpr size_t kRowsAhead = 8;
 
-  template <int ForWriting>
-  [[gnu::always_inline]] static void fetch(const std::byte* from, size_t stride, size_t rows,
-                                           size_t bytes) {
-    for (size_t row = 0; row < rows; ++row) {
-      const std::byte* start = from + row * stride;
-      for (size_t at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(start + at, ForWriting);
-      __builtin_prefetch(start + bytes - 1, ForWriting);
-    }
+  [[gnu::always_inline]] static void fetch_rows(const std::byte* from, size_t stride, size_t rows,
+                                                size_t bytes) {
+    for (size_t row = 0; row < rows; ++row) fetch<0>(from + row * stride, bytes);
   }
 
-  [[gnu::always_inline]] static void fetch_results(const Strip& strip, size_t col, size_t rows,
-                                                   size_t cols) {
-    fetch<1>(strip.c + col * sizeof(Output), strip.c_stride, rows, cols * sizeof(Output));
+  /// Asks for the sums of earlier passes at once, and returns what else a tile is to fetch.
+  [[gnu::always_inline]] static Wanted look_ahead(const Strip& strip, size_t col, size_t cols) {
     if (Format::kRounds && !strip.first) {
-      fetch<0>(strip.partial + col * sizeof(Lane), strip.partial_stride, rows, cols * sizeof(Lane));
+      fetch_rows(strip.partial + col * sizeof(Lane), strip.partial_stride, strip.rows,
+                 cols * sizeof(Lane));
     }
+    const size_t row = col / kCols * 2;
+    return {strip.next_a + smaller(row, strip.rows - 1) * strip.a_stride,
+            strip.next_a + smaller(row + 1, strip.rows - 1) * strip.a_stride,
+            strip.c + col * sizeof(Output), strip.c_stride};
   }
 
   [[gnu::noinline]] static void pack_b_edge(const Source& source, size_t first_row, std::byte* to,
@@ -167,27 +164,27 @@ struct Assembly {
     }
   }
 
-  /// A tile that sticks out of C is settled into a copy of the part that exists.
-  [[gnu::noinline]] static void multiply_edge(const Strip& strip, size_t col, const std::byte* b,
-                                              Wanted wanted) {
+  /// A vector that sticks out of C is settled into a copy of the part that exists.
+  [[gnu::noinline]] static void multiply_edge(const Strip& given, size_t col, const std::byte* b) {
+    const Strip strip = given;
     const size_t cols = smaller(kCols, strip.cols - col);
-    fetch_results(strip, col, strip.rows, cols);
-    std::byte* c = strip.c + col * sizeof(Output);
-    constexpr size_t kRowBytes = kCols * sizeof(Output);
-    std::byte copies[Unit::kRows * kRowBytes] = {};
-    if (!Format::kRounds && !strip.first) {
-      copy_rows(c, strip.c_stride, copies, kRowBytes, strip.rows, cols * sizeof(Output));
-    }
+
     typename Unit::Sums sums;
-    Unit::any_tile(strip, b, cols, wanted, sums);
+    Unit::any_tile(given, b, cols, look_ahead(strip, col, cols), sums);
+    const size_t whole = cols / kLanes;
+    const size_t rest_bytes = cols % kLanes * sizeof(Output);
 #pragma GCC unroll 1
     for (size_t row = 0; row < strip.rows; ++row) {
-      for (size_t at = 0; at < cols; at += kLanes) {
-        settle(strip, row, col + at, sums[row][at / kLanes],
-               copies + row * kRowBytes + at * sizeof(Output));
+      std::byte* c = strip.c + row * strip.c_stride + col * sizeof(Output);
+      for (size_t v = 0; v < whole; ++v, c += kLanes * sizeof(Output)) {
+        settle(strip, row, col + v * kLanes, sums[row][v], c);
       }
+      if (rest_bytes == 0) continue;
+      std::byte rest[kLanes * sizeof(Output)] = {};
+      if (!Format::kRounds && !strip.first) std::memcpy(rest, c, rest_bytes);
+      settle(strip, row, col + whole * kLanes, sums[row][whole], rest);
+      std::memcpy(c, rest, rest_bytes);
     }
-    copy_rows(copies, kRowBytes, c, strip.c_stride, strip.rows, cols * sizeof(Output));
   }
 };
 

@@ -9,15 +9,22 @@
 namespace assay::cpu::gemm {
 namespace {
 
-/// Two rows of the next strip of A, which a tile brings into the second cache as it goes along.
+/// What a tile brings into the caches as it goes along.
 struct Wanted {
-  const std::byte *one, *other;
+  const std::byte *one, *other;  // two rows of the next strip of A
+  const std::byte* c;            // the tile's own place
+  size_t c_stride;
 
   /// Out of step with the rows in use: where all are whole pages apart, they would share one set of
   /// the first cache.
-  [[gnu::always_inline]] void fetch(size_t at) const {
+  [[gnu::always_inline]] void fetch_a(size_t at) const {
     __builtin_prefetch(one + (at ^ 512), 0, 2);
     __builtin_prefetch(other + (at ^ 256), 0, 2);
+  }
+
+  template <size_t Bytes>
+  [[gnu::always_inline]] void fetch_c(size_t row) const {
+    fetch<1>(c + row * c_stride, Bytes);
   }
 };
 
@@ -128,6 +135,10 @@ struct Registers : Instruction {
  private:
   static constexpr size_t kUnroll = 4;
   static constexpr size_t kFewRows = 4;
+  static constexpr size_t kLineSteps = kLineBytes / sizeof(Word);
+  /// A step that reads several lines of B outruns the CPU's own prefetching, by 5% on Skylake.
+  static constexpr bool kFetchesB = sizeof(Vector) >= kLineBytes;
+  static constexpr size_t kStepsAhead = 4;
   static constexpr bool kTwoInstructions = requires(Vector x) { Instruction::product(x, x); };
 
   /// An operand that is kept past its last use cannot lend a sum its register. Otherwise the sums
@@ -159,6 +170,7 @@ struct Registers : Instruction {
     for (size_t v = 0; v < Vectors; ++v) b[v] = panel[v];
 #pragma GCC unroll 8
     for (size_t row = 0; row < Rows; ++row) {
+      if (kFetchesB && row < Vectors) __builtin_prefetch(panel + kStepsAhead * kVectors + row);
       Vector word = Instruction::spread(a[row] + at);
       update<Vectors>(sums[row], word, b);
     }
@@ -185,7 +197,12 @@ struct Registers : Instruction {
 #pragma GCC unroll 1
     for (; at < steps % Unroll; ++at, b += kVectors) advance<Rows, Vectors>(sums, a, at, b);
     for (; at < steps; at += Unroll) {
-      wanted.fetch(at * sizeof(Word));
+      if (at % kLineSteps < Unroll) {
+        wanted.fetch_a(at * sizeof(Word));
+        // A row at a time and late, since B would push out what came early.
+        const size_t lines_left = (steps - 1 - at) / kLineSteps;
+        if (lines_left < rows) wanted.fetch_c<Vectors * sizeof(Vector)>(rows - 1 - lines_left);
+      }
 #pragma GCC unroll 4
       for (size_t ahead = 0; ahead < Unroll; ++ahead, b += kVectors) {
         advance<Rows, Vectors>(sums, a, at + ahead, b);
@@ -198,7 +215,7 @@ struct Registers : Instruction {
                                      Sums& result) {
     Sums sums;
     constexpr bool kWhole = Rows == kRows && Vectors == kVectors;
-    loop<Rows, Vectors, kWhole ? kUnroll : 1>(strip, strip.rows, panel, wanted, sums);
+    loop<Rows, Vectors, kWhole ? kUnroll : 2>(strip, strip.rows, panel, wanted, sums);
 #pragma GCC unroll 8
     for (size_t row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4

@@ -50,6 +50,12 @@ template <class T>
   std::memcpy(to, &value, sizeof value);
 }
 
+template <int ForWriting>
+[[gnu::always_inline]] inline void fetch(const std::byte* from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(from + at, ForWriting);
+  __builtin_prefetch(from + bytes - 1, ForWriting);
+}
+
 /// Subtracting zero is the one spelling that compilers fold away for floats too.
 template <class Vector, class Word>
 [[gnu::always_inline]] inline Vector repeat(Word word) {
