@@ -164,8 +164,8 @@ def ceilings(setting: Setting) -> None:
 
 def headroom(setting: Setting) -> None:
     """what the machine leaves to any fp32 GEMM, in Gop/s"""
-    if setting.instruction_sets[0] != "avx2" or shutil.which("gcc") is None:
-        raise AbsentError("tile_loop.c needs gcc, and stands only for a CPU whose best is AVX2")
+    if "avx2" not in setting.instruction_sets or shutil.which("gcc") is None:
+        raise AbsentError("tile_loop.c needs gcc and AVX2")
     probes = []
 
     def native() -> float:
@@ -175,15 +175,16 @@ def headroom(setting: Setting) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         source, program = Path(__file__).with_name("tile_loop.c"), f"{folder}/tile_loop"
-        flags = ["-O2", "-mavx2", "-mfma", "-fopenmp"]
+        flags = ["-O2", "-march=native", "-fopenmp"]
         subprocess.run(["gcc", *flags, source, "-o", program], check=True)
         bound = environment({"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": str(setting.threads)})
 
-        def tile(*words: str) -> float:
-            return float(subprocess.check_output([program, *words], env=bound))
+        def tile(mode: str) -> float:
+            return float(subprocess.check_output([program, mode], env=bound))
 
         contenders: dict[str, turns.Contender] = {
-            "a tile in registers": tile,
+            "a tile in registers": partial(tile, "registers"),
+            "the same with NOPs": partial(tile, "nops"),
             "a tile in L1": partial(tile, "loads"),
             "native": native,
         }
