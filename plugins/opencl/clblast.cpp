@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto kRowMajor = clblast::Layout::kRowMajor;
 constexpr auto kAsStored = clblast::Transpose::kNo;
+constexpr auto kTooLarge = "CLBlast indexes in 32 bits. Try a smaller size or the engine native";
 
 /// A matrix as CLBlast counts it, in elements.
 struct Placement {
@@ -95,7 +96,7 @@ Product product_of(const assay_work& work, const Routine& routine, const assay_m
     const Placement placement = {matrix.offset / routine.element_bytes,
                                  matrix.row_stride / scalars_per_element};
     if (placement.offset + matrix.rows * placement.stride > INT_MAX) {
-      decline("CLBlast indexes in 32 bits. Try a smaller size or the engine native");
+      decline(kTooLarge);
     }
     return placement;
   };
@@ -138,7 +139,7 @@ assay_layout clblast_layout(const Queue& queue, const assay_work& work) {
   const Routine& routine = routine_of(work.dtype);
   if (std::max({work.m, work.n, work.k}) > INT_MAX ||
       std::max({work.m * work.k, work.k * work.n, work.m * work.n}) > INT_MAX) {
-    decline("CLBlast indexes in 32 bits. Try a smaller size or the engine native");
+    decline(kTooLarge);
   }
   assay_layout layout = sdk::plain_layout(work.dtype);
   // Matrices at an offset need the most.

@@ -10,6 +10,7 @@
 #include "core/values.hpp"
 #include "html/chart.hpp"
 #include "html/figures.hpp"
+#include "placement/cpus.hpp"
 #include "report/summary.hpp"
 
 namespace assay::html {
@@ -21,7 +22,7 @@ std::string grid_table(const std::string& rows, const char* kind) {
   return fmt::format(R"(<div class="scroll"><table class="{}">{}</table></div>)", kind, rows);
 }
 
-const CpuList& cpus_used(const Rank& rank) { return rank.share.empty() ? rank.cpus : rank.share; }
+using placement::used_by;
 
 /// A column for each CPU, core by core, under its NUMA node.
 std::vector<std::pair<std::string, CpuList>> columns_of(const Host& host,
@@ -49,7 +50,7 @@ std::string placement_map(const Host& host, const std::vector<const Rank*>& rank
   const auto columns = columns_of(host, ranks);
   std::map<int, int> users;
   for (const Rank* rank : ranks) {
-    for (const int cpu : cpus_used(*rank)) ++users[cpu];
+    for (const int cpu : used_by(*rank)) ++users[cpu];
   }
   std::string rows = "<tr><th></th>";
   for (const auto& [node, cpus] : columns)
@@ -57,7 +58,7 @@ std::string placement_map(const Host& host, const std::vector<const Rank*>& rank
   rows += "<th>CPUs</th></tr>";
   for (std::size_t local = 0; local < std::min(ranks.size(), kMostMapRanks); ++local) {
     const Rank& rank = *ranks[local];
-    const std::set<int> own(cpus_used(rank).begin(), cpus_used(rank).end());
+    const std::set<int> own(used_by(rank).begin(), used_by(rank).end());
     std::set<int> ran;
     for (const Thread& thread : rank.threads) ran.insert(thread.ran.begin(), thread.ran.end());
     rows += fmt::format("<tr><th>local rank {}</th>", local);
@@ -67,7 +68,7 @@ std::string placement_map(const Host& host, const std::vector<const Rank*>& rank
         rows += fmt::format(R"(<td class="{}">{}</td>)", mood, ran.contains(cpu) ? "•" : "");
       }
     }
-    rows += "<th>" + format_cpus(cpus_used(rank)) + "</th></tr>";
+    rows += "<th>" + format_cpus(used_by(rank)) + "</th></tr>";
   }
   return grid_table(rows, "map") +
          R"(<ul class="legend"><li><i class="s0"></i>its own</li><li><i class="alarm"></i>)"

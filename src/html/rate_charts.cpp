@@ -98,14 +98,6 @@ std::vector<Mark> cache_marks(const Report& report, const Result& result) {
   return marks;
 }
 
-double element_bytes(const Result& result) {
-  const Dtype dtype = named<Dtype>(text_in(result.params, "dtype")).value_or(Dtype::kFp32);
-  if (dtype == Dtype::kTf32) return 4;
-  if (dtype == Dtype::kBf16) return 2;
-  const int bits = info_of(dtype).input_bits;
-  return static_cast<double>(parts_of(dtype)) * (bits > 32 ? 8 : bits > 16 ? 4 : bits > 8 ? 2 : 1);
-}
-
 /// Operations for each byte that must cross the memory bus, and operations a second.
 Point roofline_point(const Result& result) {
   const double n = param(result, "n");
@@ -115,8 +107,9 @@ Point roofline_point(const Result& result) {
   }
   const double m = param(result, "m");
   const double k = param(result, "k");
-  const double each = text_in(result.params, "dtype").starts_with('c') ? 8 : 2;
-  return {each * m * n * k / ((m * k + k * n + m * n) * element_bytes(result)), result.rate->value};
+  const Dtype dtype = named<Dtype>(text_in(result.params, "dtype")).value_or(Dtype::kFp32);
+  const double bytes = (m * k + k * n + m * n) * info_of(dtype).element_bytes;
+  return {operations(dtype, {1, 1, 1}) * m * n * k / bytes, result.rate->value};
 }
 
 std::string roofline(const std::string& place, const Results& results) {
