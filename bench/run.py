@@ -68,8 +68,8 @@ def parse() -> argparse.Namespace:
         help="a list of sizes for libraries and pytorch (the sweep)",
     )
     add("--rounds", type=positive, default=5, help="turns that each contender gets (5)")
-    add("--longest", type=float, default=60, help="skip a size if a product takes more seconds (60)")
-    add("--budget", type=float, default=300, help="seconds for a size, past which it gets fewer rounds (300)")
+    add("--longest", type=float, default=60, help="most seconds for one product (60)")
+    add("--budget", type=float, default=300, help="seconds for all rounds of a size (300)")
     add("--soak", type=positive, default=600, help="seconds that soak burns each type (600)")
     add(
         "--torch-python",
