@@ -20,7 +20,9 @@ def burn(setting: Setting) -> None:
     """the verified burn's rate as a share of gemm's, in Gop/s"""
 
     def sustained(dtype: str, n: int) -> float:
-        result = setting.assay.result(f"burn --dtype {dtype} --n {n} --duration 2 --report 0")
+        seconds = 6 if dtype in ("c64", "c128") else 2
+        words = f"burn --dtype {dtype} --n {n} --duration {seconds} --report 0"
+        result = setting.assay.result(words)
         return float(result["metrics"]["sustained_rate"])
 
     for dtype in setting.types:
