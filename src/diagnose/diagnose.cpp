@@ -73,12 +73,13 @@ void judge_problems(Report& report) {
 
 /// Under such a limit, errors name a library or a thread, and seldom memory.
 void judge_address_limit(Report& report, const Host& host) {
+  if (!host.address_limit_bytes) return;
   const bool troubled =
       std::any_of(report.findings.begin(), report.findings.end(), [&](auto& each) {
         return each.host == host.name &&
                (each.code == "unavailable" || each.code == "not-measured");
       });
-  if (!host.address_limit_bytes || !troubled) return;
+  if (!troubled) return;
   report.findings.push_back(
       {"address-limit", Severity::kInfo, host.name, std::nullopt,
        fmt::format("Each process may reserve only {} of memory. Libraries and threads that cannot "
@@ -89,10 +90,11 @@ void judge_address_limit(Report& report, const Host& host) {
 
 /// A node whose driver is broken must not pass as a machine without GPUs and nothing said.
 void judge_unseen_gpus(Report& report, const Host& host) {
+  if (host.pci_gpus.empty()) return;
   const bool any_gpu =
       std::any_of(report.devices.begin(), report.devices.end(),
                   [&](const Device& each) { return each.gpu && each.host == host.name; });
-  if (any_gpu || host.pci_gpus.empty()) return;
+  if (any_gpu) return;
   const auto why = host.absent.find(host.pci_gpus.back().starts_with("NVIDIA") ? "cuda" : "hip");
   if (why == host.absent.end()) return;
   report.findings.push_back({"gpu-unused", Severity::kInfo, host.name, std::nullopt,
