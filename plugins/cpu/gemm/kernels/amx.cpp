@@ -84,7 +84,7 @@ struct Tiles : Instruction {
       _tile_loadd(5, bottom + at, a_stride);
       Instruction::bottom_left();
       Instruction::bottom_right();
-      wanted.fetch_a(at);
+      wanted.fetch_a(at, bytes);
     }
     _tile_stored(0, &result[0][0], kStride);
     _tile_stored(1, &result[0][1], kStride);

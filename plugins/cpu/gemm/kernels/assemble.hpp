@@ -82,9 +82,8 @@ struct Assembly {
       }
     }
     const size_t panel_bytes = (strip.steps + Unit::kExtraSteps) * kStepBytes;
-    for (size_t col = 0, panel = 0; col < strip.cols; col += kCols, ++panel) {
-      const std::byte* b = strip.b + panel * panel_bytes;
-
+    const std::byte* b = strip.b;
+    for (size_t col = 0; col < strip.cols; col += kCols, b += panel_bytes) {
       if (strip.rows == Unit::kRows && col + kCols <= strip.cols) {
         const Wanted wanted = look_ahead(strip, col, kCols);
         typename Unit::Sums sums;
@@ -168,7 +167,6 @@ struct Assembly {
   [[gnu::noinline]] static void multiply_edge(const Strip& given, size_t col, const std::byte* b) {
     const Strip strip = given;
     const size_t cols = smaller(kCols, strip.cols - col);
-
     typename Unit::Sums sums;
     Unit::any_tile(given, b, cols, look_ahead(strip, col, cols), sums);
     const size_t whole = cols / kLanes;
