@@ -55,11 +55,10 @@ const char* library() {
   return state.library.c_str();
 }
 
+/// At any level of threading Open MPI takes locks, which add a quarter to a short message's time.
+/// A rank's work is in other processes, and its only other thread sleeps until a deadline.
 int start(int* rank, int* size) {
-  int provided = 0;
-  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS) {
-    return refuse("MPI_Init failed");
-  }
+  if (MPI_Init(nullptr, nullptr) != MPI_SUCCESS) return refuse("MPI_Init failed");
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_rank(MPI_COMM_WORLD, rank);
   return status_of(MPI_Comm_size(MPI_COMM_WORLD, size));
@@ -137,15 +136,18 @@ int ping_pong(int peer, int leads, const void* out, void* in, std::uint64_t byte
     const int error = MPI_Isend(out, count, MPI_BYTE, peer, kPingPong, MPI_COMM_WORLD, &request);
     return error != MPI_SUCCESS ? status_of(error) : await(request, patience_seconds);
   };
+  // Persistent, which under Open MPI costs no more than a blocking call.
+  MPI_Request arrival;
+  if (status_of(MPI_Recv_init(in, count, MPI_BYTE, peer, kPingPong, MPI_COMM_WORLD, &arrival)) != 0)
+    return 1;
   const auto receive = [&] {
-    MPI_Request request;
-    const int error = MPI_Irecv(in, count, MPI_BYTE, peer, kPingPong, MPI_COMM_WORLD, &request);
-    return error != MPI_SUCCESS ? status_of(error) : await(request, patience_seconds);
+    const int error = MPI_Start(&arrival);
+    return error != MPI_SUCCESS ? status_of(error) : await(arrival, patience_seconds);
   };
   for (std::uint64_t i = 0; i < iterations; ++i) {
     if (leads != 0 ? send() != 0 || receive() != 0 : receive() != 0 || send() != 0) return 1;
   }
-  return 0;
+  return status_of(MPI_Request_free(&arrival));
 }
 
 // The blocking call is the one that programs use, and that libraries tune and offload.
