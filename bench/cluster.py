@@ -103,7 +103,7 @@ def against_mpi(table: Table, name: str, build: Path, rounds: int) -> None:
 
 
 def simulated(table: Table, build: Path) -> None:
-    """Rank 0's work for 10,000 ranks. Making and packing the ranks' reports is in the time too."""
+    """Rank 0's work for 10,000 ranks, with and without making and packing the others' reports."""
     table.begin("simulated", "gathering, diagnosing and printing 10,000 badly bound ranks")
     program = build / "testing/simulate_ranks"
     if not program.exists():
@@ -111,13 +111,17 @@ def simulated(table: Table, build: Path) -> None:
         return
     for per_host in (1, 8, 64):
         start = time.perf_counter()
-        with subprocess.Popen([program, "10000", str(per_host)], stdout=subprocess.PIPE) as process:
+        command = [str(program), "10000", str(per_host)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             assert process.stdout is not None
-            lines = process.stdout.read().count(b"\n")
+            assert process.stderr is not None
+            lines, said = process.stdout.read().count(b"\n"), process.stderr.read()
             _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
         if status != 0:
             raise BrokenError(f"{program} failed")
-        table.row(f"{per_host} a host: time", time.perf_counter() - start, " s", at_most(2))
+        table.row(f"{per_host} a host: time", seconds, " s", at_most(2))
+        table.row(f"{per_host} a host: rank 0's part", seconds - float(said), " s", at_most(2))
         table.row(f"{per_host} a host: memory", usage.ru_maxrss / 1024, " MiB", at_most(500))
         table.row(f"{per_host} a host: output", lines, " lines", at_most(100))
 

@@ -98,26 +98,32 @@ std::vector<Share> Gathering::shares_of(const std::vector<int>& ranks) const {
   return shares;
 }
 
-Report Gathering::report() const {
-  Report all = members_[0].report;
+/// Moves what it takes of each member, unless they are const.
+template <class Members>
+Report Gathering::joined(Members& members) {
+  Report all = members[0].report;
   all.hosts.clear();
   all.ranks.clear();
   all.devices.clear();
   all.problems.clear();
   all.results.clear();
+  all.ranks.reserve(members.size());
+  all.results.reserve(members.size() * members[0].report.results.size());
   std::set<std::string> hosts;
   std::set<std::tuple<std::string, std::string, std::string>> problems;
-  for (int number = 0; number < std::ssize(members_); ++number) {
-    const Member& member = members_[number];
-    const Report& own = member.report;
-    Rank& rank = all.ranks.emplace_back(own.ranks.empty() ? Rank{0, member.host} : own.ranks[0]);
+  for (int number = 0; number < std::ssize(members); ++number) {
+    auto& member = members[number];
+    auto& own = member.report;
+    Rank& rank = all.ranks.emplace_back(Rank{0, member.host});
+    if (!own.ranks.empty()) rank = std::move(own.ranks[0]);
     rank.rank = number;
     rank.state = member.state;
     all.complete &= own.complete && member.state == RankState::kFinished;
     if (!all.injected) all.injected = own.injected;
-    if (!own.hosts.empty() && hosts.insert(rank.host).second) all.hosts.push_back(own.hosts[0]);
-    for (const Device& device : own.devices) all.devices.emplace_back(device).rank = number;
-    for (const Result& result : own.results) all.results.emplace_back(result).rank = number;
+    if (!own.hosts.empty() && hosts.insert(rank.host).second)
+      all.hosts.push_back(std::move(own.hosts[0]));
+    for (auto& device : own.devices) all.devices.emplace_back(std::move(device)).rank = number;
+    for (auto& result : own.results) all.results.emplace_back(std::move(result)).rank = number;
     for (const Problem& problem : own.problems) {
       if (problems.emplace(problem.host, problem.subject, problem.reason).second) {
         all.problems.push_back(problem);
@@ -126,5 +132,8 @@ Report Gathering::report() const {
   }
   return all;
 }
+
+Report Gathering::report() const& { return joined(members_); }
+Report Gathering::report() && { return joined(members_); }
 
 }  // namespace assay::cluster

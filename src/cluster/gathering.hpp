@@ -34,7 +34,8 @@ class Gathering {
   /// Whether the report has changed since this was last asked.
   bool take_change() { return std::exchange(changed_, false); }
   /// Of all ranks, and not yet judged.
-  [[nodiscard]] Report report() const;
+  [[nodiscard]] Report report() const&;
+  [[nodiscard]] Report report() &&;
 
  private:
   struct Member {
@@ -45,6 +46,8 @@ class Gathering {
     double silent_seconds = 0;
   };
 
+  template <class Members>
+  static Report joined(Members& members);
   void take(Member& member, Progressed progressed);
   void end(Member& member, RankState state);
   void release();

@@ -152,7 +152,7 @@ Report Session::run(const Observer& observer) {
   clean_ = exchange_->part();
   if (const auto& why = exchange_->abandoned()) throw Stranded(*why, Verdict::kFail);
   if (!leads()) return report;
-  report = concluded(exchange_->gathering().report());
+  report = concluded(std::move(exchange_->gathering()).report());
   report.complete &= !failed_fast_;
   return report;
 }

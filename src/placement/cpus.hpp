@@ -18,8 +18,16 @@ inline CpuList common(const CpuList& a, const CpuList& b) {
   return both;
 }
 
+inline bool overlap(const CpuList& a, const CpuList& b) {
+  const CpuList& few = a.size() < b.size() ? a : b;
+  const CpuList& many = a.size() < b.size() ? b : a;
+  return std::any_of(few.begin(), few.end(), [&](int cpu) { return holds(many, cpu); });
+}
+
 inline void unite(CpuList& cpus, const CpuList& more) {
+  if (std::includes(cpus.begin(), cpus.end(), more.begin(), more.end())) return;
   CpuList either;
+  either.reserve(cpus.size() + more.size());
   std::set_union(cpus.begin(), cpus.end(), more.begin(), more.end(), std::back_inserter(either));
   cpus = std::move(either);
 }
@@ -38,9 +46,8 @@ inline std::vector<CpuList> cores_of(const Host& host, const CpuList& cpus) {
 
 inline std::size_t count_cores(const Host& host, const CpuList& cpus) {
   if (host.core_cpus.empty()) return cpus.size();
-  return std::count_if(host.core_cpus.begin(), host.core_cpus.end(), [&](const CpuList& core) {
-    return std::any_of(core.begin(), core.end(), [&](int cpu) { return holds(cpus, cpu); });
-  });
+  return std::count_if(host.core_cpus.begin(), host.core_cpus.end(),
+                       [&](const CpuList& core) { return overlap(core, cpus); });
 }
 
 /// The CPUs that the rank's work was kept to.

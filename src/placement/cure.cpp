@@ -66,26 +66,24 @@ Layout layout_for(const Site& site, Aim aim) {
   if (site.launch.launcher == Launcher::kSlurm && aim != Aim::kFill) {
     for (const CpuList& core : site.host.core_cpus) unite(pool, core);
   }
-  CoresByNode nodes = cores_by_node(site.host, pool);
+  const std::size_t nodes = std::max<std::size_t>(nodes_of(site.host, pool).size(), 1);
   std::vector<CpuList> all = alone ? cores_of(site.host, pool) : std::vector<CpuList>{};
-  if (alone && aim == Aim::kByNode && !nodes.empty()) all = nodes.begin()->second;
+  if (aim == Aim::kByNode && !all.empty()) all = cores_by_node(site.host, pool).begin()->second;
   const auto most = static_cast<double>(alone ? all.size() : count_cores(site.host, pool));
   const auto cores =
       static_cast<std::size_t>(std::max(1.0, std::min(most, site.host.cpu_quota.value_or(most))));
 
   Layout layout{(site.launch.ranks + ranks.size() - 1) / ranks.size(), ranks.size(), 1, 1};
-  if (!alone && aim == Aim::kByNode && !nodes.empty()) {
-    layout.ranks = (layout.ranks + nodes.size() - 1) / nodes.size() * nodes.size();
-  }
+  if (!alone && aim == Aim::kByNode) layout.ranks = (layout.ranks + nodes - 1) / nodes * nodes;
   layout.ranks = std::min(layout.ranks, cores);
-  if (!nodes.empty() && layout.ranks % nodes.size() == 0) layout.nodes = nodes.size();
+  if (layout.ranks % nodes == 0) layout.nodes = nodes;
   std::size_t wanted = asked ? ranks[0].threads_asked.value_or(1) : cores;
   if (site.launch.launcher == Launcher::kSlurm && !asked && aim != Aim::kFill) {
     wanted = count_in(ranks[0], "SLURM_CPUS_PER_TASK")
                  .value_or(std::max<std::size_t>(1, site.pool.size() / layout.ranks));
   }
   layout.cores = std::min(wanted, cores / layout.ranks);
-  if (aim == Aim::kByGpu) seat_by_gpu(site, nodes, layout);
+  if (aim == Aim::kByGpu) seat_by_gpu(site, cores_by_node(site.host, pool), layout);
   if (alone && layout.masks.empty()) layout.masks = {take_cores(all, layout.cores)};
   return layout;
 }

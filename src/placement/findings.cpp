@@ -130,7 +130,7 @@ void overlapping(const Site& site, Findings& findings) {
   for (const auto& [cpu, count] : claims) {
     if (count > 1) shared.push_back(cpu);
   }
-  const Ranks ranks = ranks_where(site, [&](auto& r) { return !common(r.cpus, shared).empty(); });
+  const Ranks ranks = ranks_where(site, [&](auto& r) { return overlap(r.cpus, shared); });
   if (ranks.empty()) return;
   CpuList crowded = overloaded(by_mask);
   unite(crowded, overloaded(by_seat));

@@ -87,9 +87,15 @@ std::optional<int> node_of(const Host& host, int cpu) {
 
 std::vector<int> nodes_of(const Host& host, const CpuList& cpus) {
   std::vector<int> nodes;
-  for (const int cpu : cpus) {
-    const auto node = node_of(host, cpu);
-    if (node && !contains(nodes, *node)) nodes.push_back(*node);
+  CpuList left = cpus;
+  // A CPU counts for the first node that has it: memory without CPUs of its own comes later.
+  for (const NumaNode& node : host.numa_nodes) {
+    CpuList rest;
+    rest.reserve(left.size());
+    std::set_difference(left.begin(), left.end(), node.cpus.begin(), node.cpus.end(),
+                        std::back_inserter(rest));
+    if (rest.size() < left.size()) nodes.push_back(node.id);
+    left = std::move(rest);
   }
   std::sort(nodes.begin(), nodes.end());
   return nodes;

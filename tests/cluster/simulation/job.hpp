@@ -5,6 +5,7 @@
 
 #include "cluster/gathering.hpp"
 #include "cluster/session.hpp"
+#include "core/clock.hpp"
 #include "host/machine.hpp"
 #include "placement/cpus.hpp"
 #include "placement/setup.hpp"
@@ -64,6 +65,9 @@ inline void act_out(Report& report, const Share& share, double rate = 5e10) {
   }
 }
 
+/// Spent on what the other ranks would do, each on its own CPUs: making and packing their reports.
+inline double others_seconds = 0;
+
 /// Takes the ranks through a job, with every letter packed and unpacked. `rank_at` gives each one's
 /// report at the roll call.
 template <class RankAt>
@@ -75,23 +79,29 @@ Report gathered(int size, Launcher launcher, const RankAt& rank_at) {
     report.launch = Launch{launcher, size};
     return report;
   };
-  const auto by_post = [](const cluster::Letter& letter) {
-    return cluster::unpacked(cluster::packed(letter));
+  const auto hear = [&](int rank, const auto& write) {
+    const double start = now_seconds();
+    const std::string bytes = cluster::packed(write());
+    others_seconds += now_seconds() - start;
+    gathering.hear(rank, cluster::unpacked(bytes));
   };
   for (int rank = 0; rank < size; ++rank) {
-    gathering.hear(rank, by_post(cluster::Progressed{own(rank)}));
-    gathering.hear(rank, by_post(cluster::Arrived{}));
+    hear(rank, [&] { return cluster::Progressed{own(rank)}; });
+    hear(rank, [] { return cluster::Arrived{}; });
   }
   for (const cluster::Addressed& each : gathering.attend(0)) {
-    Report report = own(each.to);
-    const Share share = std::get<cluster::Released>(by_post(each.letter)).share;
-    for (VisibleGpu& gpu : report.ranks[0].gpus) {
-      gpu.own = std::count(share.gpus.begin(), share.gpus.end(), gpu.identity) > 0;
-    }
-    act_out(report, share);
-    gathering.hear(each.to, by_post(cluster::Progressed{std::move(report), 0, true}));
+    const std::string release = cluster::packed(each.letter);
+    hear(each.to, [&] {
+      Report report = own(each.to);
+      const Share share = std::get<cluster::Released>(cluster::unpacked(release)).share;
+      for (VisibleGpu& gpu : report.ranks[0].gpus) {
+        gpu.own = std::count(share.gpus.begin(), share.gpus.end(), gpu.identity) > 0;
+      }
+      act_out(report, share);
+      return cluster::Progressed{std::move(report), 0, true};
+    });
   }
-  return cluster::concluded(gathering.report());
+  return cluster::concluded(std::move(gathering).report());
 }
 
 /// Hosts of two sockets and 128 CPUs, with 48 threads for each rank, which is bound to one core.
