@@ -32,6 +32,11 @@ TIMINGS = ("case_seconds", "exact_pass_seconds", "total_seconds", "verification_
 Speed = Callable[[str], float]
 
 
+def in_order(values: Json) -> Json:
+    """As assay writes its maps."""
+    return dict(sorted(values.items()))
+
+
 def result(host: str, device: str, work: str, speed: float) -> Json:
     """One verified result."""
     is_gemm = work.endswith(("64", "32", "16"))
@@ -49,7 +54,7 @@ def result(host: str, device: str, work: str, speed: float) -> Json:
         "rank": 0,
         "device": device,
         "engine": "native",
-        "params": params | {"threads": 2},
+        "params": in_order(params | {"threads": 2}),
         "status": "pass",
         "verified": True,
         "kernel": "simulated",
@@ -57,7 +62,7 @@ def result(host: str, device: str, work: str, speed: float) -> Json:
         "seconds": {"median": seconds, "min": seconds * 0.98, "max": seconds * 1.03, "samples": 10},
         "rate": {"value": usual * speed, "unit": "flop/s" if is_gemm else "B/s"},
         "ceiling": {"value": usual * 1.15, "source": "measured"},
-        "metrics": metrics | {"iterations": 10, "spread": 0.012, "cpu_over_wall": 1.99},
+        "metrics": in_order(metrics | {"iterations": 10, "spread": 0.012, "cpu_over_wall": 1.99}),
     }
 
 

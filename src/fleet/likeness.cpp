@@ -17,7 +17,9 @@ std::string work_key(const Result& result, bool settings) {
   const bool searched = result.metrics.contains("shapes_tried");  // each search finds another shape
   constexpr std::size_t kWidth = 20;
   std::string key = result.check;
-  for (const auto& [name, value] : result.params) {
+  key.reserve(2 * kWidth * result.params.size());
+  for (const auto& [stored_name, value] : result.params) {
+    const std::string_view name = stored_name;  // which is quicker to tell from a literal
     if (name == "max_celsius" || (searched && name.size() == 1)) continue;
     if (!settings && (name == "threads" || name == "isa" || name == "blas" || name == "memory" ||
                       name == "duration_seconds"))
@@ -30,7 +32,7 @@ std::string work_key(const Result& result, bool settings) {
     // Padded, so that keys sort by size.
     const auto* whole = std::get_if<std::uint64_t>(&value);
     const std::string text =
-        whole != nullptr ? std::to_string(*whole) : text_in(result.params, name);
+        whole != nullptr ? std::to_string(*whole) : text_in(result.params, stored_name);
     key.append(kWidth - std::min(kWidth, text.size()), ' ').append(text);
   }
   return key;

@@ -16,4 +16,14 @@ std::optional<Element> member_of(Element json, std::string_view key) {
   return found;
 }
 
+std::optional<Element> FieldReader::take(std::string_view key) {
+  for (auto member = next_; member != end_; ++member) {
+    if (!member.key_equals(key)) continue;
+    const Element found = member.value();
+    if (member == next_) ++next_;
+    return found.is_null() ? std::nullopt : std::optional(found);
+  }
+  return std::nullopt;
+}
+
 }  // namespace assay

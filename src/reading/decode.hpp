@@ -40,12 +40,14 @@ T value_as(Element json, const char* wanted) {
   return value;
 }
 
-struct FieldReader {
-  Element json;
+class FieldReader {
+ public:
+  explicit FieldReader(Element json)
+      : FieldReader(value_as<simdjson::dom::object>(json, "an object")) {}
 
   template <class T>
   void operator()(const char* key, T& value) {
-    const auto found = member_of(json, key);
+    const auto found = take(key);
     if (!found) return;
     try {
       if constexpr (kIs<T, std::optional>) {
@@ -62,6 +64,15 @@ struct FieldReader {
   void if_any(const char* key, T& value) {
     (*this)(key, value);
   }
+
+ private:
+  explicit FieldReader(simdjson::dom::object members)
+      : next_(members.begin()), end_(members.end()) {}
+
+  /// As `member_of`, for a key that has not been taken. It is quick if they are taken in order.
+  std::optional<Element> take(std::string_view key);
+
+  simdjson::dom::object::iterator next_, end_;
 };
 
 template <std::size_t Index = 0, class Variant>
@@ -143,8 +154,7 @@ void decode(Element json, T& value) {
   } else if constexpr (kIs<T, std::map>) {
     decode_map(json, value);
   } else {
-    value_as<simdjson::dom::object>(json, "an object");
-    FieldReader reader{json};
+    FieldReader reader(json);
     fields(reader, value);
   }
 }
