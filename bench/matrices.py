@@ -89,10 +89,7 @@ def sweep(
     latest = {name: multiply(256, 3) for name, multiply in multipliers.items()}
     for n in setting.sizes:
         seconds = {name: operations(dtype, n) / rate for name, rate in latest.items()}
-        slowest = max(seconds, key=seconds.__getitem__)
-        if seconds[slowest] > setting.longest_seconds:
-            reason = f"one product would take {slowest} {seconds[slowest]:.1f} s; see --longest"
-            setting.table.skip(f"{dtype} from {n} up", reason)
+        if max(seconds.values()) > setting.longest_seconds:
             return
         contenders = {
             name: partial(multiply, n, max(1, round(TURN_SECONDS / seconds[name])))
@@ -122,9 +119,22 @@ def libraries(setting: Setting) -> None:
             if n == 2048 and dtype in ("fp32", "fp64") and "OpenBLAS" in engines:
                 ratio = rates.ratio("native", "OpenBLAS")
                 setting.table.row(f"{dtype} {n} over OpenBLAS alone", ratio, "x", at_least(1))
+        if left := setting.sizes[len(ratios) :]:
+            setting.table.skip(f"{dtype} from {left[0]} up", "it takes too long; see --longest")
         if ratios:
             what = f"{dtype} geometric mean of {len(ratios)} sizes"
             setting.table.row(what, geometric_mean(ratios), "x", at_least(1.03))
+
+
+def outlasted(setting: Setting, dtype: str, n: int, lead: float) -> None:
+    """Where PyTorch's product takes too long, it is stopped once it has lost by over `lead`."""
+    rate = setting.assay.engine("auto").rate(gemm(dtype, n, 1))
+    own_seconds = operations(dtype, n) / rate
+    limit = 1.1 * lead * own_seconds
+    with start_torch(setting.torch_python, setting.threads, {}) as torch:
+        seconds = torch.seconds(limit, dtype=dtype, n=n, iterations=1)
+    detail = f"auto {giga(rate)}; PyTorch {'was stopped' if seconds == limit else 'finished'}"
+    setting.table.row(f"{dtype} {n}", seconds / own_seconds, "x", at_least(lead), detail)
 
 
 def pytorch(setting: Setting) -> None:
@@ -136,13 +146,16 @@ def pytorch(setting: Setting) -> None:
                 "auto": by_assay(setting.assay.engine("auto"), dtype),
                 "PyTorch": by_torch(torch, dtype),
             }
+            lead, left = LEADS.get(dtype, 1), list(setting.sizes)
             with setting.unless_absent(dtype):
                 for n, rates in sweep(setting, dtype, multipliers):
                     # A tuned path for a type no wider than fp32 comes near PyTorch's own fp32.
-                    tuned = rates.of("PyTorch") > fp32_rate / 2
-                    target = at_least(1 if tuned else LEADS.get(dtype, 1))
+                    lead = 1 if rates.of("PyTorch") > fp32_rate / 2 else LEADS.get(dtype, 1)
                     ratio = rates.ratio("auto", "PyTorch")
-                    setting.table.row(f"{dtype} {n}", ratio, "x", target, str(rates))
+                    setting.table.row(f"{dtype} {n}", ratio, "x", at_least(lead), str(rates))
+                    left.remove(n)
+                for n in left:
+                    outlasted(setting, dtype, n, lead)
 
 
 def share(result: Json) -> float:

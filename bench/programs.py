@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
@@ -141,12 +142,16 @@ class Torch:
 
     process: subprocess.Popen[str]
 
-    def seconds(self, **request: object) -> float:
-        """The median time of one iteration."""
+    def seconds(self, limit_seconds: float = 0, **request: object) -> float:
+        """The median time of one iteration. If the first outlasts a limit, that ends PyTorch."""
         assert self.process.stdin is not None
         assert self.process.stdout is not None
+        request["limit_seconds"] = limit_seconds
         print(json.dumps(request), file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline() or '{"error": "PyTorch died"}')
+        line = self.process.stdout.readline()
+        if not line and self.process.wait() == -signal.SIGALRM:
+            return limit_seconds
+        answer = json.loads(line or '{"error": "PyTorch died"}')
         if "error" in answer:
             raise AbsentError(answer["error"])
         time.sleep(0.25)  # its OpenMP threads spin for 0.2 s before they leave the CPUs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -59,7 +60,9 @@ def answer(request: dict[str, Any]) -> dict[str, object]:
         work = (
             matmul(request["dtype"], request["n"]) if "dtype" in request else pipeline(request["n"])
         )
+        signal.setitimer(signal.ITIMER_REAL, request.get("limit_seconds", 0))  # ends the process
         warm_up = timed(work)
+        signal.setitimer(signal.ITIMER_REAL, 0)
     except RuntimeError as error:
         return {"error": str(error).splitlines()[0]}
     if warm_up > LONG_SECONDS:
