@@ -19,6 +19,7 @@ enum { kRows = 8, kCols = 48 };
   "vfmadd231ps %%zmm19,%%zmm8,%%zmm\\row\n"  \
   "vfmadd231ps %%zmm19,%%zmm9,%%zmm1\\row\n" \
   "vfmadd231ps %%zmm19,%%zmm18,%%zmm2\\row\n"
+#define CLEAR ".irp sum,\\row,1\\row,2\\row\nvpxord %%zmm\\sum,%%zmm\\sum,%%zmm\\sum\n.endr\n"
 #else
 enum { kRows = 6, kCols = 16 };
 #define ROWS "0,1,2,3,4,5"
@@ -28,6 +29,7 @@ enum { kRows = 6, kCols = 16 };
 #define UPDATE                             \
   "vfmadd231ps %%ymm8,%%ymm6,%%ymm\\row\n" \
   "vfmadd231ps %%ymm8,%%ymm7,%%ymm1\\row\n"
+#define CLEAR ".irp sum,\\row,1\\row\nvpxor %%ymm\\sum,%%ymm\\sum,%%ymm\\sum\n.endr\n"
 #endif
 enum { kSteps = 112, kTilesEach = 1000000 };
 
@@ -46,6 +48,7 @@ static _Alignas(64) float strip[kSteps * kRows];
 
 /* Out of line, where the calling convention lets it overwrite every vector register. */
 static __attribute__((noipa)) void tile(char mode) {
+  __asm__ volatile(".irp row," ROWS "\n" CLEAR ".endr" ::);
   FOUR_STEPS(LOAD, 0L);
   for (long at = 4; mode == 'r' && at < kSteps; at += 4) FOUR_STEPS(NOTHING, at);
   for (long at = 4; mode == 'l' && at < kSteps; at += 4) FOUR_STEPS(LOAD, at);
