@@ -25,8 +25,7 @@ target_link_libraries(assay PRIVATE assay_internals tomlplusplus::tomlplusplus "
 target_compile_options(assay PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 set_target_properties(assay PROPERTIES VISIBILITY_INLINES_HIDDEN ON SOVERSION ${PROJECT_VERSION_MAJOR})
 assay_find_libraries_from(assay "${CMAKE_INSTALL_LIBDIR}")
-set_source_files_properties(host/installation.cpp PROPERTIES
-  COMPILE_DEFINITIONS ASSAY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(assay PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 
 # embed(FILE NAME) lets the code include the file as a string literal, by that name.
 function(embed file name)
@@ -59,6 +58,7 @@ target_compile_options(assay_cli PRIVATE -O0)
 
 add_executable(assay_program cli/main.cpp)
 target_link_libraries(assay_program PRIVATE assay_cli)
+target_compile_options(assay_program PRIVATE -O0)
 set_target_properties(assay_program PROPERTIES OUTPUT_NAME assay)
 assay_find_libraries_from(assay_program "${CMAKE_INSTALL_BINDIR}")
 add_dependencies(assay_program assay-worker plugins)

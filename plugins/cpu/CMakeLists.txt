@@ -1,10 +1,12 @@
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Each target is one unit, but for the files that are built for an instruction set.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(ASSAY_SANITIZE)
-  # The tests spend their time here. A guarded stack would keep a tile's sums out of the registers,
-  # and TSan does not know OpenMP's barriers.
-  add_compile_options(-O2 -fno-sanitize=thread $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
+  # The tests spend their time here. A guarded stack would keep a tile's sums out of the registers.
+  add_compile_options(-O2  $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
 endif()
 
 # What all work on the CPU stands on: instruction sets, threads, memory and sensors.

@@ -11,7 +11,7 @@
 namespace assay::cpu {
 namespace {
 
-struct Path {
+struct InstructionPath {
   Isa isa;
   std::string_view name;
   std::string_view alias;
@@ -19,7 +19,7 @@ struct Path {
 };
 
 /// Best first.
-constexpr std::array<Path, 11> kPaths = {{
+constexpr std::array<InstructionPath, 11> kPaths = {{
     {Isa::kAmx, "amx", "amxtile", Isa::kAvx512Bf16},
     {Isa::kAvx512Fp16, "avx512fp16", "", Isa::kAvx512Bf16},
     {Isa::kAvx512Bf16, "avx512bf16", "", Isa::kAvx512Vnni},
@@ -33,9 +33,9 @@ constexpr std::array<Path, 11> kPaths = {{
     {Isa::kBaseline, "baseline", "generic", Isa::kBaseline},
 }};
 
-const Path& path_of(Isa isa) {
+const InstructionPath& path_of(Isa isa) {
   return *std::find_if(kPaths.begin(), kPaths.end(),
-                       [&](const Path& path) { return path.isa == isa; });
+                       [&](const InstructionPath& path) { return path.isa == isa; });
 }
 
 /// The path and all that it builds on, best first.
@@ -45,12 +45,12 @@ std::vector<Isa> lineage(Isa isa) {
   return line;
 }
 
-const Path* find_path(std::string_view spelling) {
+const InstructionPath* find_path(std::string_view spelling) {
   std::string name;
   for (const unsigned char letter : spelling) {
     if (std::isalnum(letter) != 0) name += static_cast<char>(std::tolower(letter));
   }
-  for (const Path& path : kPaths) {
+  for (const InstructionPath& path : kPaths) {
     if (!name.empty() && (name == path.name || name == path.alias)) return &path;
   }
   return nullptr;
@@ -76,11 +76,11 @@ std::vector<Isa> choose_isas(const std::vector<Isa>& features, const char* force
     return std::all_of(line.begin(), line.end(), present);
   };
   std::vector<Isa> all;
-  for (const Path& path : kPaths) {
+  for (const InstructionPath& path : kPaths) {
     if (usable(path.isa)) all.push_back(path.isa);
   }
   if (forced == nullptr) return all;
-  const Path* path = find_path(forced);
+  const InstructionPath* path = find_path(forced);
   if (path != nullptr && usable(path->isa)) return lineage(path->isa);
   const char* why = path == nullptr ? " is no instruction path that assay knows"
                                     : " needs instructions that this CPU or its system lacks";

@@ -10,7 +10,7 @@ endforeach()
 target_include_directories(cpu_gemm_model BEFORE PRIVATE model)
 target_compile_options(cpu_gemm_model PRIVATE -O0 -Wno-psabi)
 target_link_libraries(cpu_gemm_model PRIVATE assay_sdk)
-set_target_properties(cpu_gemm_model PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(cpu_gemm_model PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 
 add_library(cpu_gemm_reference OBJECT reference.cpp model/instructions.cpp)
 target_compile_options(cpu_gemm_reference PRIVATE -Wno-psabi)

@@ -15,6 +15,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 add_library(assay_cpu_gemm_kernels OBJECT)
+set_target_properties(assay_cpu_gemm_kernels PROPERTIES UNITY_BUILD OFF)
 foreach(kernel IN LISTS kernels)
   target_sources(assay_cpu_gemm_kernels PRIVATE kernels/${kernel}.cpp)
   set_source_files_properties(kernels/${kernel}.cpp PROPERTIES COMPILE_OPTIONS "${${kernel}_flags}")

@@ -19,7 +19,7 @@ using Owned = std::unique_ptr<void, int (*)(Handle)>;
 // Values from dnnl_types.h, which both versions share.
 constexpr int kOutOfMemory = 1, kUnimplemented = 3;
 constexpr int kF16 = 1, kBf16 = 2, kF32 = 3, kS32 = 4, kS8 = 5;
-constexpr int kCpuEngine = 1, kInOrder = 1, kRowMajor = 3, kQueryName = 8, kStrictMath = 0;
+constexpr int kCpuEngine = 1, kInOrder = 1, kRowMajorTag = 3, kQueryName = 8, kStrictMath = 0;
 constexpr std::array<int, 3> kRoles = {1, 33, 17};  // source, weights and destination
 
 struct Version {
@@ -136,11 +136,11 @@ class Matmul {
     const std::array<std::uint64_t, 12> extents = {rows, cols};
     if (version_3_) {
       owned_.push_back(make("dnnl_memory_desc_create_with_tag", "dnnl_memory_desc_destroy", 2,
-                            extents.data(), type, kRowMajor));
+                            extents.data(), type, kRowMajorTag));
       descriptors_[operand] = owned_.back().get();
     } else {
       descriptors_[operand] = &rooms_[operand];
-      call("dnnl_memory_desc_init_by_tag", &rooms_[operand], 2, extents.data(), type, kRowMajor);
+      call("dnnl_memory_desc_init_by_tag", &rooms_[operand], 2, extents.data(), type, kRowMajorTag);
     }
   }
 
