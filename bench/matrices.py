@@ -21,6 +21,7 @@ from turns import Rates
 Multiplier = Callable[[int, int], float]
 
 TURN_SECONDS = 0.15
+RECENT_SIZES = 5
 # Over PyTorch, where it has no tuned path.
 LEADS = {"fp16": 20.0, "int16": 8.0, "int32": 3.0}
 # The kernels of OpenBLAS, which picks a poor one on a CPU newer than itself.
@@ -82,23 +83,34 @@ def libraries_with(setting: Setting, dtype: str) -> dict[str, Assay]:
     return found
 
 
+def rounds_for(setting: Setting, seconds: Mapping[str, float]) -> int:
+    """A turn has two products at least, since the first is checked or warms up."""
+    return max(1, min(setting.rounds, round(setting.size_seconds / (2 * sum(seconds.values())))))
+
+
 def sweep(
     setting: Setting, dtype: str, multipliers: Mapping[str, Multiplier]
 ) -> Iterator[tuple[int, Rates]]:
-    """Rates at each size, until one iteration of the slowest contender takes too long."""
-    latest = {name: multiply(256, 3) for name, multiply in multipliers.items()}
+    """Rates at each size, until one iteration of the slowest contender takes too long.
+
+    The best of several noisy figures is too high. So once time is too short for all the rounds, the
+    first contender meets only the rival that was fastest over the last few sizes.
+    """
+    past = {name: [multiply(256, 3)] for name, multiply in multipliers.items()}
     for n in setting.sizes:
-        seconds = {name: operations(dtype, n) / rate for name, rate in latest.items()}
+        lately = {name: geometric_mean(rates[-RECENT_SIZES:]) for name, rates in past.items()}
+        seconds = {name: operations(dtype, n) / rate for name, rate in lately.items()}
+        if rounds_for(setting, seconds) < setting.rounds:
+            ours, *rivals = seconds
+            seconds = {name: seconds[name] for name in (ours, max(rivals, key=lately.__getitem__))}
         if max(seconds.values()) > setting.longest_seconds:
             return
         contenders = {
-            name: partial(multiply, n, max(1, round(TURN_SECONDS / seconds[name])))
-            for name, multiply in multipliers.items()
+            name: partial(multipliers[name], n, max(1, round(TURN_SECONDS / seconds[name])))
+            for name in seconds
         }
-        # A turn has two products at least, since the first is checked or warms up.
-        affordable = round(setting.size_seconds / (2 * sum(seconds.values())))
-        rates = turns.take_turns(contenders, max(1, min(setting.rounds, affordable)))
-        latest = {name: rates.of(name) for name in multipliers}
+        rates = turns.take_turns(contenders, rounds_for(setting, seconds))
+        past = {name: [*past[name], rates.of(name)] for name in seconds}
         yield n, rates
 
 

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "host/files.hpp"
 #include "reports/samples.hpp"
 
@@ -18,12 +20,14 @@ std::string widened(const std::u16string& text, bool big_endian) {
   return bytes;
 }
 
-TEST(Reading, MarksLineEndsAndUnknownFieldsChangeNothing) {
+TEST(Reading, MarksLineEndsOrderAndUnknownFieldsChangeNothing) {
   const std::string clean = to_json(node("n1"));
+  const std::string sorted_keys = nlohmann::json::parse(clean).dump();
   std::string crlf;
   for (const char c : clean) crlf += c == '\n' ? "\r\n" : std::string(1, c);
   for (const std::string& text :
-       {clean, "\xEF\xBB\xBF" + clean, crlf, replaced(clean, "{", R"({"new": [{"a": NaN}],)"),
+       {clean, "\xEF\xBB\xBF" + clean, crlf, sorted_keys,
+        replaced(clean, "{", R"({"new": [{"a": NaN}],)"),
         replaced(clean, "{", R"({"new": 123456789012345678901234567890,)"),
         replaced(clean, R"("metrics": {)", R"("metrics": {"new": {"a": true})"),
         replaced(clean, "T09:30:00Z", " 15:00:00.25+05:30"),
