@@ -6,6 +6,7 @@
 #include <cstdint>
 
 using __m256i [[gnu::vector_size(32)]] = long long;
+using __m256bh [[gnu::vector_size(32)]] = short;
 using __m512i [[gnu::vector_size(64)]] = long long;
 using __m512 [[gnu::vector_size(64)]] = float;
 using __m512d [[gnu::vector_size(64)]] = double;
@@ -19,6 +20,7 @@ __m512i _mm512_madd_epi16(__m512i a, __m512i b);
 __m512i _mm512_ternarylogic_epi32(__m512i a, __m512i b, __m512i c, int table);
 __m512 _mm512_maskz_cvtph_ps(std::uint16_t mask, __m256i halves);
 __m256i _mm512_maskz_cvtps_ph(std::uint16_t mask, __m512 floats, int rounding);
+__m256bh _mm512_cvtneps_pbh(__m512 floats);
 __m512 _mm512_dpbf16_ps(__m512 sums, __m512bh a, __m512bh b);
 __m512i _mm512_dpbusd_epi32(__m512i sums, __m512i a, __m512i b);
 __m512i _mm512_dpwssd_epi32(__m512i sums, __m512i a, __m512i b);

@@ -1,5 +1,6 @@
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -104,6 +105,16 @@ __m256i _mm512_maskz_cvtps_ph(std::uint16_t mask, __m512 floats, int rounding) {
     result[at] = static_cast<std::uint16_t>(assay::test::nearest(ASSAY_FORMAT_F16, floats[at]));
   }
   return vector_of<__m256i>(result);
+}
+
+__m256bh _mm512_cvtneps_pbh(__m512 floats) {
+  std::array<std::uint16_t, 16> result{};
+  for (int at = 0; at < 16; ++at) {
+    const float value = floats[at];
+    const float flushed = std::fpclassify(value) == FP_SUBNORMAL ? value * 0 : value;
+    result[at] = static_cast<std::uint16_t>(assay::test::nearest(ASSAY_FORMAT_BF16, flushed));
+  }
+  return vector_of<__m256bh>(result);
 }
 
 __m512 _mm512_dpbf16_ps(__m512 sums, __m512bh a, __m512bh b) {

@@ -12,7 +12,13 @@ struct Vdpbf16ps : Tile<float, 64, 8, 3> {
   }
 };
 
-constexpr Kernel kTable[] = {kernel_of<Bf16Pairs<16>, Registers<Vdpbf16ps>>(ASSAY_BF16)};
+struct Bf16InHardware : Bf16Pairs<16> {
+  static constexpr bool kNarrowsSimply = true;
+
+  static auto narrow(VectorOf<float, 16> sums) { return _mm512_cvtneps_pbh(sums); }
+};
+
+constexpr Kernel kTable[] = {kernel_of<Bf16InHardware, Registers<Vdpbf16ps>>(ASSAY_BF16)};
 
 }  // namespace
 
