@@ -118,6 +118,18 @@ TEST_P(EachPath, RandomProductsOnRandomTeamsAreExact) {
   }
 }
 
+TEST_P(EachPath, ProductsSoWideThatTheCrewPacksAAreExact) {
+  const Team team(cramped(3, 3));
+  for (const Kernel& kernel : GetParam().kernels) {
+    if (kernel.reads_plain_a) continue;
+    const uint64_t pass = 128 / kernel.unit_steps * kernel.unit_depth;
+    const assay_work work = product(kernel.dtype, kernel.rows + 3, 1001, pass + 5);
+    const Plan plan = make_plan(team.seating(), kernel, work);
+    EXPECT_EQ(plan.route, Route::kByCrew);
+    EXPECT_EQ(mistake_of(team, plan, work, 6), "");
+  }
+}
+
 TEST_P(EachPath, OnesPrimesAndALongKAreExact) {
   const Team team(cramped(2, 2));
   for (const Kernel& kernel : GetParam().kernels) {
@@ -286,7 +298,7 @@ TEST(Driver, PacksAWhereItsRowsCollideOrManyColumnsUseIt) {
   for (const assay_dtype dtype : {ASSAY_FP64, ASSAY_FP32, ASSAY_INT32, ASSAY_C64, ASSAY_C128}) {
     for (const assay_work& work : {product(dtype, 9, 1001, 1024), product(dtype, 9, 4001, 131)}) {
       const Plan plan = make_plan(team.seating(), best_kernel(dtype), work);
-      EXPECT_NE(plan.a_stride, 0);
+      EXPECT_EQ(plan.route, Route::kByCrew);
       EXPECT_EQ(mistake_of(team, plan, work, 5), "");
     }
   }
@@ -368,6 +380,13 @@ TEST(Plan, GivesThreadsEqualAndCompactSharesInCrewsThatShareACache) {
       }
     }
   }
+}
+
+TEST(Plan, KeepsShortRowsOfCOnOneCore) {
+  const Kernel& kernel = kAvx512Model[1];
+  EXPECT_EQ(share_of(kernel, {0, 0, 512, 512}, 2, 1).cols, 512);
+  EXPECT_EQ(share_of(kernel, {0, 0, 100, 512}, 2, 1).rows, 100);
+  EXPECT_EQ(share_of(kernel, {0, 0, 2048, 2048}, 2, 1).rows, 2048);
 }
 
 TEST(Plan, GivesCrewsOfUnequalCoresWorkInProportionWithinTheSameScratch) {

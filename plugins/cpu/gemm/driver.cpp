@@ -50,11 +50,12 @@ class Member {
         b_(operands[1]),
         c_(operands[2]),
         partial_(workshop.scratch + 2 * crew.a_bytes),
-        packed_b_(partial_ + crew.partial_bytes + member * crew.b_bytes) {}
+        packed_b_(partial_ + crew.partial_bytes + member * (crew.b_bytes + crew.strip_bytes)),
+        packed_strip_(packed_b_ + crew.b_bytes) {}
 
   void work(uint64_t iterations) const {
     const uint64_t passes = iterations * crew_.blocks() * plan_.passes();
-    const bool packs_a = plan_.a_stride != 0;
+    const bool packs_a = plan_.route == Route::kByCrew;
     // The first two turns of a burn hold every element of one core's against another's.
     const int shares = plan_.repeatable && turn_ < 2 ? 1 : crew_.size;
     for (uint64_t index = 0; index < passes; ++index) {
@@ -128,7 +129,8 @@ class Member {
   template <class Take>
   void multiply(const Pass& pass, const Strips& strips, const Take& take) const {
     const Area& share = strips.share;
-    Strip strip{.a_stride = plan_.a_stride != 0 ? plan_.a_stride : a_.stride,
+    Strip strip{.a_stride = plan_.route == Route::kAsItLies ? a_.stride : plan_.a_stride,
+                .next_stride = plan_.route == Route::kByCrew ? plan_.a_stride : a_.stride,
                 .b = packed_b_,
                 .steps = steps_for(kernel_, pass.depth),
                 .c_stride = c_.stride,
@@ -149,14 +151,22 @@ class Member {
                        packed_b_);
       }
       aim(strip, pass, share, share.row + (ticket - chunk_begin) * kernel_.rows, col);
+      if (plan_.route == Route::kByStrip) pack_strip(strip, pass);
       kernel_.multiply(strip);
     }
   }
 
+  void pack_strip(Strip& strip, const Pass& pass) const {
+    for (uint64_t row = 0; row < strip.rows; ++row) {
+      kernel_.pack_a(strip.a + row * a_.stride, pass.depth, packed_strip_ + row * plan_.a_stride);
+    }
+    strip.a = packed_strip_;
+  }
+
   void aim(Strip& strip, const Pass& pass, const Area& share, uint64_t row, uint64_t col) const {
     const auto a_at = [&](uint64_t at) {
-      return plan_.a_stride != 0 ? pass.packed_a + (at - pass.block.row) * plan_.a_stride
-                                 : a_.at(at, pass.k * plan_.parts);
+      return plan_.route == Route::kByCrew ? pass.packed_a + (at - pass.block.row) * plan_.a_stride
+                                           : a_.at(at, pass.k * plan_.parts);
     };
     const uint64_t end = share.row + share.rows;
     strip.rows = std::min(kernel_.rows, end - row);
@@ -180,6 +190,7 @@ class Member {
   Operand a_, b_, c_;
   std::byte* partial_;
   std::byte* packed_b_;
+  std::byte* packed_strip_;
 };
 
 uint64_t used_bytes(const Plan& plan) {

@@ -31,8 +31,9 @@ struct Source {
 /// At most one tile's rows of A, times some packed panels of B.
 struct Strip {
   const std::byte* a;
-  const std::byte* next_a;  // as many rows that will be wanted soon
   std::size_t a_stride;
+  const std::byte* next_a;  // as many rows that will be wanted soon
+  std::size_t next_stride;
   const std::byte* b;
   std::size_t rows, cols, steps;
   std::byte* c;

@@ -24,6 +24,15 @@ uint64_t cut(uint64_t extent, uint64_t grain, uint64_t weight, uint64_t total) {
   return std::min(extent, (exact + grain / 2) / grain * grain);
 }
 
+/// Cutting rows makes both halves pack the same B, which costs more than reading the same A. But
+/// where short rows of C are cut, each core's prefetcher takes the other's lines, which costs most.
+bool is_wide(const Kernel& kernel, const Area& area) {
+  constexpr uint64_t kLongRow = 1500;
+  if (area.rows <= kernel.rows) return true;
+  if (area.cols < 4 * kernel.cols) return false;
+  return area.cols >= kLongRow ? area.cols >= area.rows / 3 : area.cols > 2 * area.rows;
+}
+
 /// Halves the area again and again, in proportion to the parts' weights, down to one part.
 template <class WeightBefore>
 Area bisect(const Kernel& kernel, Area area, int parts, int part, WeightBefore weight_before) {
@@ -31,9 +40,7 @@ Area bisect(const Kernel& kernel, Area area, int parts, int part, WeightBefore w
     const int middle = (low + high) / 2;
     const uint64_t weight = weight_before(middle) - weight_before(low);
     const uint64_t total = weight_before(high) - weight_before(low);
-    // Cutting rows makes both halves pack the same B, which costs more than reading the same A.
-    const bool wide = area.cols >= area.rows / 3 && area.cols >= 4 * kernel.cols;
-    const bool by_cols = wide || area.rows <= kernel.rows;
+    const bool by_cols = is_wide(kernel, area);
     uint64_t& start = by_cols ? area.col : area.row;
     uint64_t& extent = by_cols ? area.cols : area.rows;
     const uint64_t first = cut(extent, by_cols ? kernel.col_grain : kernel.rows, weight, total);
@@ -106,12 +113,14 @@ uint64_t pass_depth_for(const Caches& caches, const Kernel& kernel, uint64_t dep
   return even_piece(depth, steps / kRunSteps * run_depth, run_depth);
 }
 
-/// Where A could be read as it lies, a copy pays only if many columns use it: fewer if its rows are
-/// whole pages apart, and so all fall into the same sets of the caches.
-bool packs_a(const Plan& plan) {
+/// A copy of A that crosses between cores pays only if many columns use it. It takes more of them
+/// if A could be read as it lies, unless its rows are whole pages apart, and so all fall into the
+/// same sets of the caches.
+Route route_of(const Plan& plan) {
   const Kernel& kernel = *plan.kernel;
   const bool rows_collide = plan.depth * plan.parts * kernel.word_bytes % (4 * kKiB) == 0;
-  return !kernel.reads_plain_a || plan.cols >= (rows_collide ? 1000 : 4000);
+  if (plan.cols >= (kernel.reads_plain_a && !rows_collide ? 4000 : 1000)) return Route::kByCrew;
+  return kernel.reads_plain_a ? Route::kAsItLies : Route::kByStrip;
 }
 
 void size_blocks(const Caches& caches, const Plan& plan, Crew& crew) {
@@ -128,7 +137,8 @@ void size_blocks(const Caches& caches, const Plan& plan, Crew& crew) {
   const uint64_t row_bytes = steps * kernel.word_bytes + kLine;
   crew.block_rows = even_piece(crew.area.rows, a_room / row_bytes, kernel.rows);
   crew.block_cols = std::max<uint64_t>(crew.area.cols, 1);
-  crew.a_bytes = crew.block_rows * plan.a_stride;
+  if (plan.route == Route::kByCrew) crew.a_bytes = crew.block_rows * plan.a_stride;
+  if (plan.route == Route::kByStrip) crew.strip_bytes = kernel.rows * plan.a_stride;
   if (kernel.rounds && plan.passes() > 1) {
     const uint64_t room = (12 + 4 * crew.size) * kMiB;
     crew.block_cols =
@@ -170,10 +180,9 @@ Plan make_plan(const Seating& seating, const Kernel& kernel, const assay_work& w
   plan.depth = work.k;
   plan.repeatable = work.repeatable != 0;
   plan.pass_depth = pass_depth_for(seating.caches, kernel, work.k);
-  if (packs_a(plan)) {
-    // An odd number of lines, so that a tile's rows fall into different sets of the cache.
-    plan.a_stride = (steps_for(kernel, plan.pass_depth) * kernel.word_bytes / kLine | 1) * kLine;
-  }
+  plan.route = route_of(plan);
+  // An odd number of lines, so that a tile's rows fall into different sets of the cache.
+  plan.a_stride = (steps_for(kernel, plan.pass_depth) * kernel.word_bytes / kLine | 1) * kLine;
   plan.crews = form_crews(seating, plan.repeatable);
   cut_among_crews(plan, [&](int crew) -> uint64_t {
     return crew < std::ssize(plan.crews) ? plan.crews[crew].first_thread : seating.seats.size();

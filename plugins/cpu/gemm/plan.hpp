@@ -1,10 +1,9 @@
 // How a product is cut up for the caches and the threads: a pure function of the seating.
 //
 // Threads that share the last cache form a *crew*, which gets one area of C and walks it block by
-// block. Each block takes one or more *passes* over k. In a pass the crew packs the block's rows of
-// A once for all, and each member has a *share* of the block. It cuts that into *chunks* of
-// columns, whose part of B it packs into its own second-level cache. A *strip* is one tile's rows
-// of a chunk, and the least that a thread takes on.
+// block. Each block takes one or more *passes* over k. In a pass each member has a *share* of the
+// block. It cuts that into *chunks* of columns, whose part of B it packs into its own second-level
+// cache. A *strip* is one tile's rows of a chunk, and the least that a thread takes on.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +36,13 @@ struct Area {
   }
 };
 
+/// How A gets to the tiles.
+enum class Route {
+  kAsItLies,
+  kByStrip,  // a thread packs each strip as it comes to it, into its first cache
+  kByCrew,   // the crew packs a block's rows once for all
+};
+
 struct Crew {
   int first_thread = 0, size = 0;
   int shift = 1;  // a share moves this many threads on with each turn, which is to another core
@@ -45,11 +51,11 @@ struct Crew {
   std::uint64_t chunk_cols = 0;  // at most
   // Scratch memory. There are two buffers of A, so that packing overlaps the pass before.
   std::uint64_t a_bytes = 0;
-  std::uint64_t b_bytes = 0;  // of each member
+  std::uint64_t b_bytes = 0, strip_bytes = 0;  // of each member
   std::uint64_t partial_stride = 0, partial_bytes = 0;
 
   [[nodiscard]] std::uint64_t scratch_bytes() const {
-    return 2 * a_bytes + partial_bytes + size * b_bytes;
+    return 2 * a_bytes + partial_bytes + size * (b_bytes + strip_bytes);
   }
   [[nodiscard]] std::uint64_t blocks() const;
   [[nodiscard]] Area block(std::uint64_t index) const;
@@ -60,7 +66,8 @@ struct Plan {
   std::uint64_t rows = 0, cols = 0, depth = 0;
   std::uint64_t parts = 1;  // scalars in an element
   std::uint64_t pass_depth = 0;
-  std::uint64_t a_stride = 0;  // of packed A; 0 where A is read as it lies
+  Route route = Route::kAsItLies;
+  std::uint64_t a_stride = 0;  // of packed A
   bool repeatable = false;
   std::vector<Crew> crews;
 

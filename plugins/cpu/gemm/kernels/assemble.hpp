@@ -118,8 +118,8 @@ struct Assembly {
                  cols * sizeof(Lane));
     }
     const size_t row = col / kCols * 2;
-    return {strip.next_a + smaller(row, strip.rows - 1) * strip.a_stride,
-            strip.next_a + smaller(row + 1, strip.rows - 1) * strip.a_stride,
+    return {strip.next_a + smaller(row, strip.rows - 1) * strip.next_stride,
+            strip.next_a + smaller(row + 1, strip.rows - 1) * strip.next_stride,
             strip.c + col * sizeof(Output), strip.c_stride};
   }
 
