@@ -8,6 +8,7 @@
 
 #include "cpu/affinity.hpp"
 #include "cpu/seating.hpp"
+#include "cpu/stream/styles.hpp"
 #include "cpu/stream/sweeper.hpp"
 #include "fixtures.hpp"
 
@@ -17,7 +18,6 @@ namespace {
 using stream::Pass;
 using stream::Style;
 
-constexpr Style kStyles[] = {{false, false}, {false, true}, {true, false}, {true, true}};
 /// Times which a float is exact, so that a triad has one right answer.
 constexpr float kScalar = 4;
 
@@ -109,6 +109,7 @@ class Streams : public testing::TestWithParam<Isa> {
     return stream::Sweeper(team, {GetParam()}, n, kScalar).run(operation.stages, style, iterations);
   }
 
+  std::vector<Style> styles_ = stream::styles_for(true, true);
   Dice dice_;
   Topology topology_;
   std::vector<int> cpus_ = allowed_cpus();
@@ -123,7 +124,7 @@ TEST_P(Streams, EveryStyleAgreesWithPlainLoopsAtAnyLengthAndThreadCount) {
     against_reference(*device_, v, [&](const Operation& operation, const assay_outcome& expected) {
       const int times = dice_.one_of({1, 3});
       const stream::Swept swept =
-          sweep(operation, n, dice_.one_of({1, 2, 3, 5}), kStyles[trial % 4], times);
+          sweep(operation, n, dice_.one_of({1, 2, 3, 5}), styles_[trial % styles_.size()], times);
       EXPECT_EQ(swept.checksum, expected.checksum);
       EXPECT_NEAR(swept.sum, times * expected.sum, times * 3.6e-7 * expected.magnitude);
     });
@@ -140,7 +141,7 @@ TEST_P(Streams, TheSumHasTheSameBitsForAnyThreadCountStyleAndMode) {
   for (const Operation& operation : operations_on(v)) {
     if (operation.op < ASSAY_OP_FUSED) continue;
     for (const int threads : {1, 2, 3, 7}) {
-      for (const Style style : kStyles) sums.insert(sweep(operation, v.n, threads, style, 2).sum);
+      for (const Style style : styles_) sums.insert(sweep(operation, v.n, threads, style, 2).sum);
     }
   }
   EXPECT_EQ(sums.size(), 1U);

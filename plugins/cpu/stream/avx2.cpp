@@ -8,9 +8,13 @@ namespace {
 
 struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
+  using HalfFloats = float __attribute__((vector_size(16)));
   using Words = std::uint32_t __attribute__((vector_size(32)));
   using Doubles = double __attribute__((vector_size(32)));
 
+  ASSAY_INLINE static Floats join(HalfFloats low, HalfFloats high) {
+    return _mm256_set_m128(high, low);
+  }
   ASSAY_INLINE static Floats multiply_add(Floats x, Floats y, Floats z) {
     return _mm256_fmadd_ps(x, y, z);
   }

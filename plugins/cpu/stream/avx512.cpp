@@ -8,9 +8,13 @@ namespace {
 
 struct Avx512 {
   using Floats = float __attribute__((vector_size(64)));
+  using HalfFloats = float __attribute__((vector_size(32)));
   using Words = std::uint32_t __attribute__((vector_size(64)));
   using Doubles = double __attribute__((vector_size(64)));
 
+  ASSAY_INLINE static Floats join(HalfFloats low, HalfFloats high) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(low), high, 1);
+  }
   ASSAY_INLINE static Floats multiply_add(Floats x, Floats y, Floats z) {
     return _mm512_fmadd_ps(x, y, z);
   }

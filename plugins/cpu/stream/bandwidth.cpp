@@ -5,6 +5,7 @@
 #include <string>
 
 #include "../clock.hpp"
+#include "styles.hpp"
 #include "sweeper.hpp"
 
 namespace assay::cpu::stream {
@@ -81,8 +82,7 @@ class BandwidthJob : public StreamJob {
   }
 
   [[nodiscard]] std::string kernel() const override {
-    return std::string(name_of(sweeper_.isa())) + (style_.non_temporal ? ", non-temporal" : "") +
-           (style_.interleaved ? ", interleaved" : "");
+    return std::string(name_of(sweeper_.isa())) + suffix_of(style_);
   }
 
   void run(const assay_matrix* /*operands*/, std::uint64_t iterations,
@@ -93,8 +93,10 @@ class BandwidthJob : public StreamJob {
   }
 
   assay_ceiling ceiling(double seconds) override {
-    std::vector<std::pair<Stages, Style>> loops{{bare_reads(plan_), {false, false}}};
-    if (beyond_l2_) loops.push_back({bare_reads(plan_), {false, true}});
+    std::vector<std::pair<Stages, Style>> loops;
+    for (const Style style : beyond_l2_ ? styles_for(true, false) : std::vector{Style{}}) {
+      loops.emplace_back(bare_reads(plan_), style);
+    }
     if (!plan_.outputs.empty()) loops.emplace_back(bare_writes(plan_, false), style_);
     if (!plan_.outputs.empty() && plan_.inputs.size() > 1) {
       loops.emplace_back(bare_writes(plan_, true), style_);
@@ -132,19 +134,13 @@ class BandwidthJob : public StreamJob {
   /// By timing, because a virtual machine may report a last cache that it shares with others, and
   /// because CPUs differ on whether non-temporal stores pay.
   void choose_style(bool caches_matter) {
-    constexpr int kRounds = 3;
     constexpr double kTrialSeconds = 1e-3;
-    double best = 0;
-    for (int round = 0; round < kRounds; ++round) {
-      for (const Style style : {Style{false, false}, {false, true}, {true, false}, {true, true}}) {
-        if (style.non_temporal && plan_.outputs.empty()) continue;
-        // Leaves the caches as this style does, and not as the one before did.
-        if (caches_matter) sweeper_.run(plan_.stages, style, 1);
-        const double rate = trial(plan_.stages, style, kTrialSeconds);
-        if (rate > best) style_ = style;
-        best = std::max(best, rate);
-      }
-    }
+    const std::vector<Style> styles = styles_for(!plan_.inputs.empty(), !plan_.outputs.empty());
+    style_ = fastest_style(styles, [&](Style style) {
+      // Leaves the caches as this style does, and not as the one before did.
+      if (caches_matter) sweeper_.run(plan_.stages, style, 1);
+      return trial(plan_.stages, style, kTrialSeconds);
+    });
   }
 
   Plan plan_;

@@ -21,12 +21,20 @@ enum class Pass {
   kReduce,       // the same sum, with nothing stored
 };
 
+/// How a thread goes over its part.
+enum class Walk {
+  kPlain,
+  /// Loads each vector as two halves, which on Zen 4 draws 2% to 8% more from memory.
+  kHalfLoads,
+  /// Walks four distant parts side by side and prefetches. A Skylake core's prefetcher does not
+  /// keep enough misses in flight on a single stream to fill its path to memory.
+  kInterleaved,
+};
+
 /// Ways to do a pass, which all give the same bits.
 struct Style {
   bool non_temporal = false;
-  /// Walks four distant parts side by side and prefetches. One core's prefetcher does not keep
-  /// enough misses in flight on a single stream to fill its path to memory.
-  bool interleaved = false;
+  Walk walk = Walk::kPlain;
 };
 
 /// One thread's part of the operands. Pointers are aligned to a step, or null where unused.

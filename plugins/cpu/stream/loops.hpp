@@ -4,8 +4,9 @@
 // a type from its unnamed namespace. Nothing else may be called from here, not even std::min: the
 // linker would keep one copy of it for the whole plug-in, perhaps the one that needs AVX-512.
 //
-// A Path has the vector types Floats, Words and Doubles, all of one width, and these functions:
+// A Path has the vector types Floats, Words and Doubles, all of one width, HalfFloats, and:
 //   Floats multiply_add(Floats x, Floats y, Floats z)  x * y + z, rounded once
+//   Floats join(HalfFloats low, HalfFloats high)
 //   Doubles widen(Floats x)                            x's two halves, added in fp64
 //   void stream(float* to, const Floats* line)         stores 64 bytes past the caches
 //   void drain()                                       waits for those stores
@@ -21,7 +22,7 @@
 
 namespace assay::cpu::stream {
 
-template <class Path, Pass Work, bool NonTemporal, int Lanes>
+template <class Path, Pass Work, bool NonTemporal, Walk How>
 class Loops {
  public:
   static std::uint32_t run(const Stretch& stretch, std::uint64_t iterations) {
@@ -53,6 +54,7 @@ class Loops {
   static constexpr bool kWritesE = Work == Pass::kFused;
   static constexpr bool kWritesD = kWritesE || (!kSums && Work != Pass::kRead);
 
+  static constexpr int kLanes = How == Walk::kInterleaved ? 4 : 1;
   static constexpr int kWidth = sizeof(Floats) / sizeof(float);
   static constexpr int kLineFloats = 16;
   static constexpr int kParts = kLineFloats / kWidth;
@@ -75,13 +77,25 @@ class Loops {
     return static_cast<float>(static_cast<double>(x) * y + z);
   }
 
+  template <class T>
+  ASSAY_INLINE static T load(const float* from) {
+    if constexpr (How == Walk::kHalfLoads && sizeof(T) > sizeof(float)) {
+      // Volatile, or the compiler would make one load of the two.
+      const auto* halves = reinterpret_cast<const volatile typename Path::HalfFloats*>(from);
+      const typename Path::HalfFloats low = halves[0];
+      return Path::join(low, halves[1]);
+    } else {
+      return *reinterpret_cast<const T*>(from);
+    }
+  }
+
   /// The arithmetic of every pass, on a vector or on one float.
   template <class T>
   ASSAY_INLINE static Values<T> compute(const Stretch& stretch, std::uint64_t at) {
     T a{}, b{}, c{};
-    if constexpr (kReadsA) a = *reinterpret_cast<const T*>(stretch.a + at);
-    if constexpr (kReadsB) b = *reinterpret_cast<const T*>(stretch.b + at);
-    if constexpr (kReadsC) c = *reinterpret_cast<const T*>(stretch.c + at);
+    if constexpr (kReadsA) a = load<T>(stretch.a + at);
+    if constexpr (kReadsB) b = load<T>(stretch.b + at);
+    if constexpr (kReadsC) c = load<T>(stretch.c + at);
     if constexpr (Work == Pass::kFill) return {stretch.scalar - T{}, a};
     if constexpr (Work == Pass::kTriad) return {a + stretch.scalar * b, a};
     if constexpr (Work == Pass::kAdd) return {a + b, a};
@@ -119,9 +133,9 @@ class Loops {
 
   /// Does one cache line of every operand, and returns its part of the sum.
   ASSAY_INLINE static Terms line(const Stretch& stretch, std::uint64_t at) {
-    if constexpr (Lanes > 1 && kReadsA) prefetch(stretch.a + at);
-    if constexpr (Lanes > 1 && kReadsB) prefetch(stretch.b + at);
-    if constexpr (Lanes > 1 && kReadsC) prefetch(stretch.c + at);
+    if constexpr (kLanes > 1 && kReadsA) prefetch(stretch.a + at);
+    if constexpr (kLanes > 1 && kReadsB) prefetch(stretch.b + at);
+    if constexpr (kLanes > 1 && kReadsC) prefetch(stretch.c + at);
     Floats d[kParts];
     Floats e[kParts];
     ASSAY_UNROLLED
@@ -177,10 +191,10 @@ class Loops {
 
   ASSAY_INLINE static std::uint32_t sweep(const Stretch& stretch) {
     Total total{};
-    const std::uint64_t gap = whole_steps(stretch.count / Lanes);
-    walk<Lanes>(stretch, 0, gap, gap, &total);
-    if constexpr (Lanes > 1) {
-      walk<1>(stretch, Lanes * gap, whole_steps(stretch.count) - Lanes * gap, 0, &total);
+    const std::uint64_t gap = whole_steps(stretch.count / kLanes);
+    walk<kLanes>(stretch, 0, gap, gap, &total);
+    if constexpr (kLanes > 1) {
+      walk<1>(stretch, kLanes * gap, whole_steps(stretch.count) - kLanes * gap, 0, &total);
     }
     double no_sum = 0;
     std::uint32_t checksum = 0;
@@ -199,18 +213,18 @@ class Loops {
 
   ASSAY_INLINE static void sweep_in_chunks(const Stretch& stretch) {
     const std::uint64_t chunk = stretch.chunk;
-    const std::uint64_t per_lane = Lanes > 1 ? stretch.count / chunk / Lanes : 0;
-    if constexpr (Lanes > 1) {
+    const std::uint64_t per_lane = kLanes > 1 ? stretch.count / chunk / kLanes : 0;
+    if constexpr (kLanes > 1) {
       for (std::uint64_t index = 0; index < per_lane; ++index) {
-        Total totals[Lanes] = {};
-        walk<Lanes>(stretch, index * chunk, chunk, per_lane * chunk, totals);
+        Total totals[kLanes] = {};
+        walk<kLanes>(stretch, index * chunk, chunk, per_lane * chunk, totals);
         ASSAY_UNROLLED
-        for (int lane = 0; lane < Lanes; ++lane) {
+        for (int lane = 0; lane < kLanes; ++lane) {
           stretch.sums[index + lane * per_lane] += sum_of(totals[lane]);
         }
       }
     }
-    for (std::uint64_t index = Lanes * per_lane; index * chunk < stretch.count; ++index) {
+    for (std::uint64_t index = kLanes * per_lane; index * chunk < stretch.count; ++index) {
       const std::uint64_t left = stretch.count - index * chunk;
       Total total{};
       walk<1>(stretch, index * chunk, left < chunk ? whole_steps(left) : chunk, 0, &total);
@@ -222,14 +236,22 @@ class Loops {
   }
 };
 
+template <class Path, Pass Work, bool NonTemporal>
+Kernel kernel_that_walks(Walk walk) {
+  switch (walk) {
+    case Walk::kHalfLoads: return Loops<Path, Work, NonTemporal, Walk::kHalfLoads>::run;
+    case Walk::kInterleaved: return Loops<Path, Work, NonTemporal, Walk::kInterleaved>::run;
+    case Walk::kPlain: break;
+  }
+  return Loops<Path, Work, NonTemporal, Walk::kPlain>::run;
+}
+
 template <class Path, Pass Work>
 Kernel kernel_in_style(Style style) {
   if constexpr (Work != Pass::kRead && Work != Pass::kSum && Work != Pass::kReduce) {
-    if (style.non_temporal) {
-      return style.interleaved ? Loops<Path, Work, true, 4>::run : Loops<Path, Work, true, 1>::run;
-    }
+    if (style.non_temporal) return kernel_that_walks<Path, Work, true>(style.walk);
   }
-  return style.interleaved ? Loops<Path, Work, false, 4>::run : Loops<Path, Work, false, 1>::run;
+  return kernel_that_walks<Path, Work, false>(style.walk);
 }
 
 template <class Path>

@@ -8,9 +8,13 @@ namespace {
 
 struct Neon {
   using Floats = float32x4_t;
+  using HalfFloats = float32x2_t;
   using Words = uint32x4_t;
   using Doubles = float64x2_t;
 
+  ASSAY_INLINE static Floats join(HalfFloats low, HalfFloats high) {
+    return vcombine_f32(low, high);
+  }
   ASSAY_INLINE static Floats multiply_add(Floats x, Floats y, Floats z) {
     return vfmaq_f32(z, x, y);
   }
