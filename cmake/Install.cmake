@@ -42,8 +42,11 @@ write_basic_package_version_file(package/assayConfigVersion.cmake COMPATIBILITY 
 install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION "${package_folder}"
         COMPONENT development)
 
+if(TARGET assay_cpu)
+  set(bundled_modules "$<TARGET_FILE:assay_cpu>")
+endif()
 install(CODE "
   set(libraries \"$<TARGET_FILE:assay>\")
-  set(modules \"$<TARGET_FILE:assay_cpu>\")
+  set(modules \"${bundled_modules}\")
   set(folder \"${CMAKE_INSTALL_LIBDIR}/assay/bundled\")
   include(\"${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake\")" COMPONENT bundle EXCLUDE_FROM_ALL)

@@ -6,7 +6,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(ASSAY_SANITIZE)
   # The tests spend their time here. A guarded stack would keep a tile's sums out of the registers.
-  add_compile_options(-O2  $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
+  add_compile_options(-O2 $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
 endif()
 
 # What all work on the CPU stands on: instruction sets, threads, memory and sensors.
