@@ -54,11 +54,22 @@ std::vector<Contest> contests_of(const Subject& subject) {
   return contests;
 }
 
+/// Whether an earlier rule found that threads were kept off their CPUs.
+bool crowded(const Notes& notes) {
+  return std::any_of(notes.begin(), notes.end(), [](const Note& note) {
+    return note.severity == Severity::kWarn &&
+           contains(std::array{"cpus-busy", "cpu-quota", "threads-exceed-cpus"}, note.code);
+  });
+}
+
 }  // namespace
 
 void implausible(const Subject& subject, Notes& notes) {
+  // A stream's probe is timed whole, so it can lose more to other work than the stream does.
+  const bool starved = subject.device.backend == "cpu" && crowded(notes);
   const auto fast = results_where(subject, [&](const Result& result) {
     if (!result.ceiling || !fills_device(subject.device, result)) return false;
+    if (starved && result.level == "memory") return false;
     // A probe can be unlucky, and a card can boost past its stated clock.
     return share_of_ceiling(result) >
            (result.ceiling->source == CeilingSource::kMeasured ? 1.3 : 1.15);
@@ -90,11 +101,7 @@ void blas_slow(const Subject& subject, Notes& notes) {
   if (subject.device.backend != "cpu") return;
   // Libraries share work out evenly and wait for the last thread, so they suffer most when threads
   // are kept off their CPUs. That is no fault of theirs.
-  const auto crowded = [](const Note& note) {
-    return note.severity == Severity::kWarn &&
-           contains(std::array{"cpus-busy", "cpu-quota", "threads-exceed-cpus"}, note.code);
-  };
-  if (std::any_of(notes.begin(), notes.end(), crowded)) return;
+  if (crowded(notes)) return;
   std::vector<Contest> lost = contests_of(subject);
   std::erase_if(lost,
                 [](const Contest& each) { return each.rate >= kSlowLibrary * each.native_rate; });

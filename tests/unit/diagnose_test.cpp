@@ -139,6 +139,20 @@ TEST(Diagnose, ARateOverItsCeilingIsNoRecord) {
   EXPECT_THAT(codes_of(gpu_report({1.5})), ElementsAre("implausible"));
 }
 
+TEST(Diagnose, AStreamMayPassACeilingThatWasProbedOnBusyCpus) {
+  Report report = cpu_report(1.6);
+  Result& result = report.results[0];
+  result.metrics["cpu_over_wall"] = 1.0;
+  EXPECT_THAT(codes_of(report), ElementsAre("cpus-busy", "implausible")) << "a GEMM may not";
+  result.check = "memory";
+  result.params = {{"op", "fill"}, {"threads", std::uint64_t{2}}};
+  result.level = "memory";
+  result.rate->unit = "B/s";
+  EXPECT_THAT(codes_of(report), ElementsAre("cpus-busy"));
+  result.metrics["cpu_over_wall"] = 2.0;
+  EXPECT_THAT(codes_of(report), ElementsAre("implausible"));
+}
+
 TEST(Diagnose, AMaskIsNamedBeforeWhatItCosts) {
   Report report = cpu_report();
   report.ranks[0].cpus = {1};
