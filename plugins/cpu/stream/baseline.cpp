@@ -15,10 +15,10 @@ struct Baseline {
   using Doubles = double __attribute__((vector_size(16)));
   using Widened = double __attribute__((vector_size(32)));
 
-  // Through fp64: where the terms cancel, a rounded product would break the sum's error bound.
   ASSAY_INLINE static Floats join(HalfFloats low, HalfFloats high) {
     return Floats{low[0], low[1], high[0], high[1]};
   }
+  // Through fp64: where the terms cancel, a rounded product would break the sum's error bound.
   ASSAY_INLINE static Floats multiply_add(Floats x, Floats y, Floats z) {
     const Widened exact =
         __builtin_convertvector(x, Widened) * __builtin_convertvector(y, Widened) +
