@@ -32,14 +32,24 @@ inline void require_known(bool known, const char* what) {
 
 inline void require_known(const assay_matrix& matrix, const assay_pattern& pattern = {}) {
   require_known(matrix.format <= sdk::kLastFormat, "format");
-  require_known(pattern.kind <= ASSAY_PATTERN_CHAIN, "pattern");
+  require_known(pattern.kind < ASSAY_PATTERN_COUNT, "pattern");
 }
 
 /// The rules about arithmetic are defined only for fp32.
 inline void require_known(const assay_audit& audit) {
-  require_known(sdk::extent_of(audit));
+  require_known(sdk::extent_of(audit), audit.pattern);
+  if (audit.rule == ASSAY_RULE_PATTERN) return;
   const bool fp32 = sdk::extent_of(audit).format == ASSAY_FORMAT_F32;
   require_known(audit.rule <= (fp32 ? ASSAY_RULE_PIPELINE : ASSAY_RULE_CHECKSUM), "rule");
+}
+
+/// Whether a back end's loop for memory tests applies: the matrix is one row of 32-bit words, and
+/// its position is a multiple of the `block_words` that the loop handles at a time.
+inline bool is_memory_test(const assay_matrix& matrix, const assay_pattern& pattern,
+                           std::uint64_t block_words) {
+  return matrix.format == ASSAY_FORMAT_I32 && matrix.rows == 1 && matrix.col_stride == 1 &&
+         sdk::is_memory_pattern(pattern) && pattern.spacing <= 1 &&
+         pattern.origin % block_words == 0;
 }
 
 /// A permutation's axes in the output's order, innermost first. Axes of extent 1 are dropped, and

@@ -102,7 +102,12 @@ typedef enum assay_pattern_kind {
   ASSAY_PATTERN_UNIFORM,  /* floats in (-1, 1) times 2^-parameter; integers of any value */
   ASSAY_PATTERN_INTEGERS, /* whole numbers of magnitude 1 to `parameter` */
   ASSAY_PATTERN_SPARSE,   /* 1 with probability parameter / 2^32, else 0 */
-  ASSAY_PATTERN_CHAIN     /* one cycle through `parameter` cache lines */
+  ASSAY_PATTERN_CHAIN,    /* one cycle through `parameter` cache lines */
+  /* For memory tests: a 32-bit word that follows from its position, XOR `parameter`. */
+  ASSAY_PATTERN_ADDRESS,     /* each pair of words holds its own position in bytes */
+  ASSAY_PATTERN_WALKING_BIT, /* one bit is set, and it moves from word to word */
+  ASSAY_PATTERN_HASH,        /* random words that cost only a few operations each */
+  ASSAY_PATTERN_COUNT        /* not a pattern */
 } assay_pattern_kind;
 
 /* Contents that anyone can recompute, scalar by scalar: sdk/pattern.hpp is the definition. */
@@ -112,6 +117,7 @@ typedef struct assay_pattern {
   uint64_t seed;
   uint64_t parameter;
   uint64_t spacing; /* above 1, all but every spacing-th scalar of a row is 0 */
+  uint64_t origin;  /* for memory tests: scalar (row, col) has position origin + row * cols + col */
 } assay_pattern;
 
 /* ---- Work ---- */
@@ -187,8 +193,9 @@ typedef enum assay_rule {
   ASSAY_RULE_BOUNDED,  /* they are numbers of magnitude at most `scalar` */
   ASSAY_RULE_CHECKSUM, /* nothing is wrong; outcome.checksum is as for ASSAY_OP_READ */
   ASSAY_RULE_TRIAD,    /* they are inputs[0] + scalar * inputs[1] */
-  ASSAY_RULE_PIPELINE  /* they are E of the inputs A, B, C; outcome.sum and .magnitude sum E and
+  ASSAY_RULE_PIPELINE, /* they are E of the inputs A, B, C; outcome.sum and .magnitude sum E and
                           |E| as they should be, and the subject may be absent */
+  ASSAY_RULE_PATTERN   /* they have the bits that `generate` gives them for `pattern` */
 } assay_rule;
 
 typedef struct assay_audit {
@@ -198,6 +205,12 @@ typedef struct assay_audit {
   double scalar;
   assay_matrix subject;
   assay_matrix inputs[3];
+  /* The rest is for ASSAY_RULE_PATTERN. */
+  assay_pattern pattern;
+  /* Invert every bit of each scalar once it is compared. A wrong scalar is left as it was found, so
+   * that it can be read again, and its neighbours may be left too. */
+  uint32_t invert;
+  uint32_t descending; /* a hint: go through memory from the end to the start */
 } assay_audit;
 
 /* What one queued run or audit gave. */
@@ -360,6 +373,8 @@ typedef struct assay_plugin {
   assay_status (*ceiling)(assay_job* job, double seconds, assay_ceiling* ceiling);
   /* The CPU that computed element (row, col) in the last run of a repeatable GEMM, or -1. */
   int32_t (*locate)(assay_job* job, uint64_t row, uint64_t col);
+  /* The host's NUMA node that holds the byte at `offset` in the matrix's buffer, or -1. */
+  int32_t (*numa_node)(assay_device* device, const assay_matrix* matrix, uint64_t offset);
 } assay_plugin;
 
 __attribute__((visibility("default"))) const assay_plugin* assay_plugin_entry(void);

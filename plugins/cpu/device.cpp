@@ -18,6 +18,7 @@
 #include "pages.hpp"
 #include "sensors.hpp"
 #include "stream/jobs.hpp"
+#include "stream/march.hpp"
 #include "thread_layout.hpp"
 
 namespace assay::cpu {
@@ -139,6 +140,9 @@ class CpuDevice : public sdk::Device {
   }
 
   void generate(const assay_matrix& matrix, const assay_pattern& pattern) override {
+    if (stream::is_march(matrix, pattern)) {
+      return stream::march_write(team_, context_.isas, matrix, pattern);
+    }
     sdk::generate_on_host(matrix, pattern, team_.parallel_for());
   }
 
@@ -148,7 +152,15 @@ class CpuDevice : public sdk::Device {
   }
 
   void audit(const assay_audit& audit) override {
-    outcomes_.push_back(sdk::audit_on_host(audit, team_.parallel_for()));
+    const bool march =
+        audit.rule == ASSAY_RULE_PATTERN && stream::is_march(audit.subject, audit.pattern);
+    outcomes_.push_back(march ? stream::march_verify(team_, context_.isas, audit)
+                              : sdk::audit_on_host(audit, team_.parallel_for()));
+  }
+
+  [[nodiscard]] std::int32_t numa_node(const assay_matrix& matrix,
+                                       std::uint64_t offset) const override {
+    return this_machine().numa_node_of(static_cast<const char*>(matrix.buffer) + offset);
   }
 
   assay_layout layout(const assay_work& work) override {

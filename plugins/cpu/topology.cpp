@@ -36,4 +36,16 @@ std::string Topology::cpu_model() const {
 
 std::uint64_t Topology::memory_bytes() const { return hwloc_get_root_obj(get())->total_memory; }
 
+int Topology::numa_node_of(const void* address) const {
+  // A container may forbid the question, which one node makes needless.
+  if (hwloc_get_nbobjs_by_type(get(), HWLOC_OBJ_NUMANODE) == 1) {
+    return static_cast<int>(hwloc_get_obj_by_type(get(), HWLOC_OBJ_NUMANODE, 0)->os_index);
+  }
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> nodes(hwloc_bitmap_alloc(),
+                                                                        hwloc_bitmap_free);
+  const bool found =
+      hwloc_get_area_memlocation(get(), address, 1, nodes.get(), HWLOC_MEMBIND_BYNODESET) == 0;
+  return found ? hwloc_bitmap_first(nodes.get()) : -1;
+}
+
 }  // namespace assay::cpu

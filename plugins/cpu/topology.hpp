@@ -17,6 +17,8 @@ class Topology {
   [[nodiscard]] hwloc_topology_t get() const { return topology_.get(); }
   [[nodiscard]] std::string cpu_model() const;
   [[nodiscard]] std::uint64_t memory_bytes() const;
+  /// The node whose memory holds that byte, or -1 if the system does not say.
+  [[nodiscard]] int numa_node_of(const void* address) const;
 
  private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_;

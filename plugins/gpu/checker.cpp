@@ -23,6 +23,10 @@ sdk::ParallelFor on_threads(unsigned threads) {
   };
 }
 
+March march_of(const assay_matrix& matrix, const assay_pattern& pattern) {
+  return {sdk::data_of<std::uint32_t>(matrix), matrix.cols, pattern};
+}
+
 /// The wide kernel for the audit, if it is a comparison of rows that start on a packet.
 std::optional<Compare> as_comparison(const assay_audit& audit, assay_outcome* totals) {
   if (audit.rule != ASSAY_RULE_EQUAL || audit.subject.col_stride != 1) return std::nullopt;
@@ -57,6 +61,12 @@ void Checker::generate(const assay_matrix& matrix, const assay_pattern& pattern)
   if (matrix.place != ASSAY_PLACE_DEVICE) {
     queue_.drain();
     return sdk::generate_on_host(matrix, pattern, on_threads(host_threads_));
+  }
+  if (plugins::is_memory_test(matrix, pattern, kPacketWords)) {
+    // A block for each tile: the hardware then balances the load better than a loop does.
+    const WritePattern kernel{march_of(matrix, pattern)};
+    const std::uint64_t blocks = std::clamp<std::uint64_t>(kernel.march.tiles(), 1, 1 << 22);
+    return queue_.enqueue([&] { queue_.stream().launch(kernel, blocks); });
   }
   const Generate kernel{matrix, pattern};
   queue_.enqueue(
@@ -111,6 +121,14 @@ std::uint64_t Checker::launch(const assay_audit& audit) const {
   if (const std::optional<Compare> compare = as_comparison(audit, totals)) {
     const std::uint64_t blocks = blocks_for(card_, divide_up(compare->count(), Compare::kInFlight));
     queue_.stream().launch(*compare, blocks);
+    return blocks;
+  }
+  if (audit.rule == ASSAY_RULE_PATTERN &&
+      plugins::is_memory_test(audit.subject, audit.pattern, kPacketWords)) {
+    const VerifyPattern kernel{march_of(audit.subject, audit.pattern), audit.invert != 0,
+                               audit.descending != 0, totals};
+    const std::uint64_t blocks = blocks_for(card_, kernel.march.tiles() * kThreads);
+    queue_.stream().launch(kernel, blocks);
     return blocks;
   }
   const assay_matrix& extent = sdk::extent_of(audit);

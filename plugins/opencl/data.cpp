@@ -11,7 +11,7 @@ namespace {
 
 /// Mirrors Pattern in generate.cl.
 struct PatternArgument {
-  cl_ulong seed, parameter, spacing;
+  cl_ulong seed, parameter, spacing, origin;
   cl_uint kind, stream;
 };
 
@@ -19,8 +19,13 @@ struct PatternArgument {
 struct RuleArgument {
   cl_ulong rows, cols, bits;
   cl_float scalar;
-  cl_uint kind, poison, stored;
+  cl_uint kind, poison, stored, invert, descending;
 };
+
+PatternArgument argument_of(const assay_pattern& pattern) {
+  return {pattern.seed,   pattern.parameter, pattern.spacing,
+          pattern.origin, pattern.kind,      pattern.stream};
+}
 
 bool on_host(const assay_matrix& matrix) { return matrix.place != ASSAY_PLACE_DEVICE; }
 
@@ -54,8 +59,7 @@ void generate(Queue& queue, const assay_matrix& matrix, const assay_pattern& pat
   }
   queue.launch(queue.kernel(data_source(), "generate"),
                queue.grid_for(matrix.rows * divide_up(matrix.cols, sdk::kDrawWidth)), matrix,
-               PatternArgument{pattern.seed, pattern.parameter, pattern.spacing, pattern.kind,
-                               pattern.stream});
+               argument_of(pattern));
 }
 
 std::uint64_t project(Queue& queue, const assay_matrix& matrix, const std::uint64_t* weights,
@@ -119,8 +123,16 @@ void audit(Queue& queue, Outcomes& outcomes, const assay_audit& audit) {
       .scalar = bounded ? 0 : static_cast<float>(audit.scalar),
       .kind = audit.rule,
       .poison = audit.poison,
-      .stored = audit.subject.buffer != nullptr};
+      .stored = audit.subject.buffer != nullptr,
+      .invert = audit.invert,
+      .descending = audit.descending};
   outcomes.add_audit([&] {
+    if (audit.rule == ASSAY_RULE_PATTERN) {
+      const Grid grid = queue.grid_for(extent.rows * divide_up(extent.cols, sdk::kDrawWidth));
+      queue.launch(queue.kernel(data_source(), "audit_pattern"), grid, audit.subject,
+                   argument_of(audit.pattern), rule, outcomes.partials());
+      return grid.groups;
+    }
     const Grid grid = queue.grid_for(extent.rows * extent.cols);
     queue.launch(queue.kernel(data_source(), "audit"), grid, audit.subject, audit.inputs[0],
                  audit.inputs[1], audit.inputs[2], rule, outcomes.partials());

@@ -85,7 +85,7 @@ void generate_block(const assay_matrix& whole, const assay_pattern& pattern, con
     for (std::uint64_t index = begin; index < end; ++index) {
       const std::uint64_t lane = (block.left + col) % sdk::kDrawWidth;
       if (index == begin || col == 0 || lane == 0) {
-        words = sdk::draw(pattern, block.top + row, (block.left + col) / sdk::kDrawWidth);
+        words = sdk::draw_if_used(pattern, block.top + row, (block.left + col) / sdk::kDrawWidth);
       }
       sdk::store(
           copy, row, col,
@@ -109,6 +109,21 @@ bool equal_on_device(const assay_audit& audit, const Block& block) {
   }
   if (audit.poison != 0) subject.fill(range.offset, range.count, ASSAY_POISON_BYTE);
   return true;
+}
+
+/// ASSAY_RULE_PATTERN on a block's copy, which is compared with a block that is generated here.
+assay_outcome audit_pattern(const assay_audit& audit, const Block& block, const assay_matrix& copy,
+                            const assay_matrix& expected) {
+  generate_block(audit.subject, audit.pattern, block, expected);
+  const assay_outcome outcome = sdk::audit_on_host(
+      {.rule = ASSAY_RULE_EQUAL, .subject = copy, .inputs = {expected}}, on_all_threads);
+  if (audit.invert == 0 || outcome.wrong != 0) return outcome;
+  for (std::uint64_t row = 0; row < copy.rows; ++row) {
+    for (std::uint64_t col = 0; col < copy.cols; ++col) {
+      sdk::store(copy, row, col, ~sdk::load(copy, row, col));
+    }
+  }
+  return outcome;
 }
 
 }  // namespace
@@ -151,11 +166,17 @@ assay_outcome audit_staged(const assay_audit& audit, std::uint64_t block_bytes) 
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       copy.inputs[i] = inputs[i].fetch(audit.inputs[i], block);
     }
-    assay_outcome part = sdk::audit_on_host(copy, on_all_threads);
+    assay_outcome part =
+        audit.rule == ASSAY_RULE_PATTERN
+            ? audit_pattern(audit, block, copy.subject, inputs[0].reserve(audit.subject, block))
+            : sdk::audit_on_host(copy, on_all_threads);
     part.first_wrong = (block.top + part.first_wrong / block.cols) * extent.cols + block.left +
                        part.first_wrong % block.cols;
     sdk::merge(total, part);
-    if (audit.rule == ASSAY_RULE_EQUAL && audit.poison != 0) subject.put_back(audit.subject, block);
+    if ((audit.rule == ASSAY_RULE_EQUAL && audit.poison != 0) ||
+        (audit.rule == ASSAY_RULE_PATTERN && audit.invert != 0 && part.wrong == 0)) {
+      subject.put_back(audit.subject, block);
+    }
   }
   return total;
 }

@@ -97,6 +97,14 @@ Projection OpenDevice::project(const assay_matrix& matrix,
   return projection;
 }
 
+std::optional<int> OpenDevice::numa_node(const assay_matrix& matrix, std::uint64_t row,
+                                         std::uint64_t col) {
+  const auto locate = plugin_.calls().numa_node;
+  if (locate == nullptr) return std::nullopt;
+  const int node = locate(handle_, abi().in(matrix), sdk::byte_offset(matrix, row, col));
+  return node < 0 ? std::nullopt : std::optional(node);
+}
+
 void OpenDevice::queue(const assay_audit& audit) {
   const double seconds = pass_seconds(target_, sdk::extent_of(audit));
   call(seconds, &assay_plugin::audit, handle_, abi().in(audit));

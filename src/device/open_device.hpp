@@ -4,6 +4,7 @@
 #include <assay/sdk/backend.hpp>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "device/plugin.hpp"
@@ -47,6 +48,8 @@ class OpenDevice {
   void fill(const assay_matrix& matrix, std::uint64_t bits);
   void poison(const assay_matrix& matrix);
   Projection project(const assay_matrix& matrix, const std::vector<std::uint64_t>& weights);
+  /// The host's NUMA node that holds a scalar, if the back end can tell.
+  std::optional<int> numa_node(const assay_matrix& matrix, std::uint64_t row, std::uint64_t col);
 
   void queue(const assay_audit& audit);
   assay_outcome collect();

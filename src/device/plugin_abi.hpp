@@ -73,12 +73,17 @@ class PluginAbi {
     return {pack(bytes_of(&pattern), sizeof pattern, sizes_.pattern)};
   }
   [[nodiscard]] Input<assay_work> in(const assay_work& work) const {
-    return {pack_nested<assay_axis>(bytes_of(&work), offsetof(assay_work, axes), ASSAY_MAX_AXES,
-                                    sizes_.axis, sizes_.work)};
+    const Bytes bytes = pack_nested<assay_axis>(bytes_of(&work), offsetof(assay_work, axes),
+                                                ASSAY_MAX_AXES, sizes_.axis);
+    return {pack(bytes, bytes.size(), sizes_.work)};
   }
   [[nodiscard]] Input<assay_audit> in(const assay_audit& audit) const {
-    return {pack_nested<assay_matrix>(bytes_of(&audit), offsetof(assay_audit, subject),
-                                      1 + std::size(audit.inputs), sizes_.matrix, sizes_.audit)};
+    // The later field first, so that the earlier one keeps its offset.
+    Bytes bytes = pack_nested<assay_pattern>(bytes_of(&audit), offsetof(assay_audit, pattern), 1,
+                                             sizes_.pattern);
+    bytes = pack_nested<assay_matrix>(bytes, offsetof(assay_audit, subject),
+                                      1 + std::size(audit.inputs), sizes_.matrix);
+    return {pack(bytes, bytes.size(), sizes_.audit)};
   }
 
   // These leave such fields out.
@@ -129,15 +134,15 @@ class PluginAbi {
     return bytes;
   }
 
-  /// For a structure that holds `count` of `Inner` from `offset` on.
+  /// Resizes the `count` of `Inner` that a structure holds from `offset` on.
   template <class Inner>
   static Bytes pack_nested(View outer, std::size_t offset, std::size_t count,
-                           std::size_t inner_size, std::size_t outer_size) {
+                           std::size_t inner_size) {
     const View rest = outer.subspan(offset + count * sizeof(Inner));
     Bytes bytes = pack(outer.subspan(offset, count * sizeof(Inner)), sizeof(Inner), inner_size);
     bytes.insert(bytes.begin(), outer.data(), outer.data() + offset);
     bytes.insert(bytes.end(), rest.begin(), rest.end());
-    return pack(bytes, bytes.size(), outer_size);
+    return bytes;
   }
 
   assay_sizes sizes_{};

@@ -15,8 +15,7 @@ std::uint64_t random_word(std::uint64_t seed, Stream stream, std::uint64_t index
 }
 
 std::uint64_t Seeded::bits(std::uint64_t row, std::uint64_t col) const {
-  const sdk::Draw words = sdk::draw(pattern, row, col / sdk::kDrawWidth);
-  return sdk::pattern_bits(pattern, matrix, row, col, words.v[col % sdk::kDrawWidth]);
+  return sdk::pattern_bits(pattern, matrix, row, col);
 }
 
 double Seeded::value(std::uint64_t row, std::uint64_t col) const {

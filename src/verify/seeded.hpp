@@ -29,6 +29,10 @@ struct Seeded {
   assay_matrix matrix;
   assay_pattern pattern;
 
+  /// Compares every scalar with the pattern, on the device.
+  [[nodiscard]] assay_audit audit() const {
+    return {.rule = ASSAY_RULE_PATTERN, .subject = matrix, .pattern = pattern};
+  }
   /// What a scalar should be, computed on the host.
   [[nodiscard]] std::uint64_t bits(std::uint64_t row, std::uint64_t col) const;
   [[nodiscard]] double value(std::uint64_t row, std::uint64_t col) const;

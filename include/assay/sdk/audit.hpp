@@ -1,6 +1,7 @@
 // The definition of every assay_rule, one scalar at a time. No timed kernel uses this code.
 #pragma once
 
+#include <assay/sdk/pattern.hpp>
 #include <assay/sdk/scalar.hpp>
 #include <cstdint>
 
@@ -55,6 +56,11 @@ ASSAY_ANYWHERE Judgement judge(const assay_audit& audit, std::uint64_t row, std:
       judgement.right = judgement.right || !stored;
       return judgement;
     }
+    case ASSAY_RULE_PATTERN: {
+      const std::uint64_t expected =
+          pattern_bits(audit.pattern, audit.subject, row, col) & all_ones(audit.subject.format);
+      return {actual == expected, actual, expected};
+    }
   }
   return {true, actual};
 }
@@ -87,6 +93,8 @@ ASSAY_ANYWHERE void audit_scalar(const assay_audit& audit, std::uint64_t row, st
     outcome.checksum = (outcome.checksum + judgement.actual) & 0xFFFFFFFFU;
   } else if (audit.rule == ASSAY_RULE_EQUAL && audit.poison != 0) {
     store(audit.subject, row, col, all_ones(audit.subject.format));
+  } else if (audit.rule == ASSAY_RULE_PATTERN && audit.invert != 0 && judgement.right) {
+    store(audit.subject, row, col, ~judgement.actual);
   }
 }
 

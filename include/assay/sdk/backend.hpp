@@ -67,6 +67,10 @@ class Device : public Interface {
   virtual assay_layout layout(const assay_work& work) = 0;
   virtual std::unique_ptr<Job> prepare(const assay_work& work, const assay_matrix* operands) = 0;
   virtual assay_outcome collect() = 0;
+  [[nodiscard]] virtual std::int32_t numa_node(const assay_matrix& /*matrix*/,
+                                               std::uint64_t /*offset*/) const {
+    return -1;
+  }
 };
 
 /// The usual unpadded layout of a type.
@@ -142,6 +146,9 @@ inline void add_memory_calls(assay_plugin& table) {
   };
   table.audit = [](assay_device* device, const assay_audit* audit) {
     return guarded([&] { self(device)->audit(*audit); });
+  };
+  table.numa_node = [](assay_device* device, const assay_matrix* matrix, std::uint64_t offset) {
+    return self(device)->numa_node(*matrix, offset);
   };
 }
 

@@ -74,44 +74,73 @@ const Bits* gather(const assay_matrix& matrix, Span span, Bits* buffer) {
   return buffer;
 }
 
-inline void generate_by_definition(const assay_matrix& matrix, const assay_pattern& pattern,
-                                   Span span) {
-  for (std::uint64_t group = span.begin / kDrawWidth; group * kDrawWidth < span.end; ++group) {
-    generate_group(pattern, matrix, span.row, group);
-  }
-}
-
-/// Only the first word of a link is not zero.
-inline void generate_chain(const assay_matrix& matrix, const assay_pattern& pattern, Span span) {
-  std::memset(address_of<char>(matrix, span), 0, span.size() * size_of(matrix.format));
-  for (std::uint64_t col = span.begin; col < span.end; col += kChainWords) {
-    store(matrix, span.row, col, pattern_bits(pattern, matrix, span.row, col, 0));
-  }
-}
-
+/// The scalars of a pattern that is drawn at random, or constant.
 template <assay_format Format>
-void generate_span(const assay_matrix& matrix, const assay_pattern& pattern, Span span) {
-  using Bits = BitsOf<Format>;
+void drawn_scalars(const assay_matrix& matrix, const assay_pattern& pattern, Span span,
+                   BitsOf<Format>* scalars) {
   const std::uint64_t count = span.size();
-  const std::uint64_t stride = matrix.col_stride;
-  const std::uint64_t spacing = std::max<std::uint64_t>(pattern.spacing, 1);
   std::uint32_t words[kSpanWidth];
   if (pattern.kind != ASSAY_PATTERN_CONSTANT) {
     draw_words(pattern, span.row, span.begin / kDrawWidth, (count + kDrawWidth - 1) / kDrawWidth,
                words);
   }
-  Bits* target = address_of<Bits>(matrix, span);
-  Bits dense[kSpanWidth];
-  const bool in_place = stride == 1 && spacing == 1;
-  words_to_scalars<Format>(pattern, words, count, in_place ? target : dense);
-  if (in_place) return;
-  for (std::uint64_t at = 0; spacing > 1 && at < count; ++at) target[at * stride] = 0;
+  if (pattern.spacing <= 1) return words_to_scalars<Format>(pattern, words, count, scalars);
+  BitsOf<Format> dense[kSpanWidth];
+  words_to_scalars<Format>(pattern, words, count, dense);
+  std::fill_n(scalars, count, 0);
+  const std::uint64_t spacing = pattern.spacing;
   const std::uint64_t from_right = matrix.cols - 1 - span.begin;
   if (from_right < span.row % spacing) return;
   for (std::uint64_t at = (from_right - span.row % spacing) % spacing; at < count;
        at += std::min(spacing, count)) {
-    target[at * stride] = dense[at];
+    scalars[at] = dense[at];
   }
+}
+
+/// What the span holds under the pattern, as a contiguous array.
+template <assay_format Format>
+void pattern_scalars(const assay_matrix& matrix, const assay_pattern& pattern, Span span,
+                     BitsOf<Format>* scalars) {
+  using Bits = BitsOf<Format>;
+  if (has_fast_loop(pattern)) return drawn_scalars<Format>(matrix, pattern, span, scalars);
+  if (is_memory_pattern(pattern) && pattern.spacing <= 1) {
+    return with_constant<ASSAY_PATTERN_ADDRESS, ASSAY_PATTERN_HASH>(pattern.kind, [&](auto kind) {
+      memory_scalars<decltype(kind)::value>(pattern, span.row * matrix.cols + span.begin,
+                                            span.size(), scalars);
+    });
+  }
+  // Only the first word of a chain's link is not zero.
+  const std::uint64_t step = pattern.kind == ASSAY_PATTERN_CHAIN ? kChainWords : 1;
+  std::fill_n(scalars, span.size(), 0);
+  for (std::uint64_t at = 0; at < span.size(); at += step) {
+    scalars[at] = static_cast<Bits>(pattern_bits(pattern, matrix, span.row, span.begin + at));
+  }
+}
+
+template <assay_format Format>
+void generate_span(const assay_matrix& matrix, const assay_pattern& pattern, Span span) {
+  BitsOf<Format>* target = address_of<BitsOf<Format>>(matrix, span);
+  BitsOf<Format> dense[kSpanWidth];
+  const std::uint64_t stride = matrix.col_stride;
+  pattern_scalars<Format>(matrix, pattern, span, stride == 1 ? target : dense);
+  for (std::uint64_t at = 0; stride != 1 && at < span.size(); ++at) target[at * stride] = dense[at];
+}
+
+template <assay_format Format>
+bool holds_pattern(const assay_audit& audit, Span span) {
+  using Bits = BitsOf<Format>;
+  Bits expected[kSpanWidth];
+  Bits buffer[kSpanWidth];
+  pattern_scalars<Format>(audit.subject, audit.pattern, span, expected);
+  const Bits* actual = gather(audit.subject, span, buffer);
+  if (std::memcmp(actual, expected, span.size() * sizeof(Bits)) != 0) return false;
+  if (audit.invert == 0) return true;
+  Bits* target = address_of<Bits>(audit.subject, span);
+  const std::uint64_t stride = audit.subject.col_stride;
+  for (std::uint64_t at = 0; at < span.size(); ++at) {
+    target[at * stride] = static_cast<Bits>(~expected[at]);
+  }
+  return true;
 }
 
 /// Returns how many scalars are not whole numbers.
@@ -137,6 +166,7 @@ std::uint64_t project_span(const assay_matrix& matrix, Span span, const std::uin
 template <assay_format Format>
 bool span_is_right(const assay_audit& audit, Span span, assay_outcome& outcome) {
   using Bits = BitsOf<Format>;
+  if (audit.rule == ASSAY_RULE_PATTERN) return holds_pattern<Format>(audit, span);
   if (extent_of(audit).col_stride != 1) return false;
   const std::uint64_t count = span.size();
   Bits* subject = audit.subject.buffer != nullptr ? address_of<Bits>(audit.subject, span) : nullptr;
@@ -171,14 +201,10 @@ bool span_is_right(const assay_audit& audit, Span span, assay_outcome& outcome) 
 
 inline void generate_on_host(const assay_matrix& matrix, const assay_pattern& pattern,
                              const ParallelFor& parallel_for) {
-  auto* generate = detail::generate_by_definition;
-  if (pattern.kind == ASSAY_PATTERN_CHAIN && matrix.col_stride == 1) {
-    generate = detail::generate_chain;
-  } else if (detail::has_fast_loop(pattern)) {
-    detail::with_format(matrix.format, [&](auto format) {
-      generate = detail::generate_span<decltype(format)::value>;
-    });
-  }
+  auto* generate = detail::generate_span<ASSAY_FORMAT_F64>;
+  detail::with_format(matrix.format, [&](auto format) {
+    generate = detail::generate_span<decltype(format)::value>;
+  });
   const detail::Spans spans(matrix);
   parallel_for(spans.count(), [&](std::uint64_t begin, std::uint64_t end) {
     for (std::uint64_t index = begin; index < end; ++index) generate(matrix, pattern, spans[index]);
@@ -217,7 +243,7 @@ inline assay_outcome audit_on_host(const assay_audit& audit, const ParallelFor& 
   parallel_for(spans.count(), [&](std::uint64_t begin, std::uint64_t end) {
     assay_outcome part{};
     for (std::uint64_t index = begin; index < end; ++index) {
-      const detail::Span span = spans[index];
+      const detail::Span span = spans[audit.descending != 0 ? begin + end - 1 - index : index];
       if (is_right(audit, span, part)) continue;
       for (std::uint64_t col = span.begin; col < span.end; ++col) {
         audit_scalar(audit, span.row, col, part);

@@ -149,6 +149,22 @@ void words_to_scalars(const assay_pattern& pattern, const std::uint32_t* __restr
   }
 }
 
+/// `memory_word` for `count` neighbours, from index `first` on.
+template <assay_pattern_kind Kind, class Bits>
+void memory_scalars(assay_pattern pattern, std::uint64_t first, std::uint64_t count,
+                    Bits* scalars) {
+  // In runs that share the high half of their position, so that the loop needs only 32 bits.
+  for (std::uint64_t done = 0; done < count;) {
+    const std::uint64_t position = pattern.origin + first + done;
+    const auto high = static_cast<std::uint32_t>(position >> 32);
+    auto low = static_cast<std::uint32_t>(position);
+    const std::uint64_t end = std::min(count, done + (std::uint64_t{1} << 32) - low);
+    for (; done < end; ++done) {
+      scalars[done] = static_cast<Bits>(memory_words(Kind, pattern, high, low++));
+    }
+  }
+}
+
 // ---- Projection ----
 
 /// `decode` without branches. An fp16 NaN or infinity becomes 0.5, which is not a whole number.

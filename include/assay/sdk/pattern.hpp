@@ -63,6 +63,43 @@ ASSAY_ANYWHERE std::uint64_t uniform_bits(assay_format format, std::uint32_t wor
                                     : encode(format, value);
 }
 
+/// Whether `memory_words` defines the pattern.
+ASSAY_ANYWHERE bool is_memory_pattern(const assay_pattern& pattern) {
+  return pattern.kind == ASSAY_PATTERN_CONSTANT ||
+         (pattern.kind >= ASSAY_PATTERN_ADDRESS && pattern.kind <= ASSAY_PATTERN_HASH);
+}
+
+/// The word of a memory test at position 2^32 * high + low. `Words` is std::uint32_t or a vector of
+/// them. A device must compute these faster than its memory delivers them.
+template <class Words>
+ASSAY_ANYWHERE Words memory_words(assay_pattern_kind kind, const assay_pattern& pattern,
+                                  std::uint32_t high, Words low) {
+  const auto seed = static_cast<std::uint32_t>(pattern.seed);
+  Words words{};
+  if (kind == ASSAY_PATTERN_ADDRESS) {
+    const Words odd = 0U - (low & 1U);
+    words = (low << 2 & ~odd) | ((low >> 30 | high << 2) & odd);
+  } else if (kind == ASSAY_PATTERN_WALKING_BIT) {
+    // The bit moves one more place every 32 words, so that within 4 KiB it visits every line of a
+    // bus of up to 1024 bits.
+    words = (words + 1U) << ((low + (low >> 5) + seed) & 31U);
+  } else if (kind == ASSAY_PATTERN_HASH) {
+    // Each step can be undone, so no two words with the same `high` are equal.
+    words = low * 0x9E3779B1U + (high * 0x85EBCA77U + seed);
+    words = (words ^ words >> 16) * 0x7FEB352DU;
+    words ^= words >> 15;
+  }
+  return words ^ static_cast<std::uint32_t>(pattern.parameter);
+}
+
+/// `kind` is the pattern's. It is passed apart so that a loop can make it a constant.
+ASSAY_ANYWHERE std::uint32_t memory_word(assay_pattern_kind kind, const assay_pattern& pattern,
+                                         std::uint64_t index) {
+  const std::uint64_t position = pattern.origin + index;
+  return memory_words(kind, pattern, static_cast<std::uint32_t>(position >> 32),
+                      static_cast<std::uint32_t>(position));
+}
+
 /// The bits of scalar (row, col), given its word of `draw(pattern, row, col / 4)`.
 ASSAY_ANYWHERE std::uint64_t pattern_bits(const assay_pattern& pattern, const assay_matrix& matrix,
                                           std::uint64_t row, std::uint64_t col,
@@ -72,7 +109,8 @@ ASSAY_ANYWHERE std::uint64_t pattern_bits(const assay_pattern& pattern, const as
     return 0;
   }
   switch (pattern.kind) {
-    case ASSAY_PATTERN_CONSTANT: break;
+    case ASSAY_PATTERN_CONSTANT:
+    case ASSAY_PATTERN_COUNT: break;
     case ASSAY_PATTERN_UNIFORM: return uniform_bits(matrix.format, word, pattern.parameter);
     case ASSAY_PATTERN_INTEGERS: {
       const auto magnitude = static_cast<std::int64_t>(1 + ((word >> 1) * pattern.parameter >> 31));
@@ -84,14 +122,36 @@ ASSAY_ANYWHERE std::uint64_t pattern_bits(const assay_pattern& pattern, const as
       return col % kChainWords == 0 && col / kChainWords < pattern.parameter
                  ? next_in_chain(col / kChainWords, pattern.parameter)
                  : 0;
+    case ASSAY_PATTERN_ADDRESS:
+    case ASSAY_PATTERN_WALKING_BIT:
+    case ASSAY_PATTERN_HASH:
+      return memory_word(pattern.kind, pattern, row * matrix.cols + col) & all_ones(matrix.format);
   }
   return pattern.parameter;
+}
+
+/// `draw`, for the patterns that use it.
+ASSAY_ANYWHERE Draw draw_if_used(const assay_pattern& pattern, std::uint64_t row,
+                                 std::uint64_t group) {
+  const bool unused = is_memory_pattern(pattern) || pattern.kind == ASSAY_PATTERN_CHAIN;
+  return unused ? Draw{} : draw(pattern, row, group);
+}
+
+/// The bits of scalar (row, col).
+ASSAY_ANYWHERE std::uint64_t pattern_bits(const assay_pattern& pattern, const assay_matrix& matrix,
+                                          std::uint64_t row, std::uint64_t col) {
+  const Draw words = draw_if_used(pattern, row, col / kDrawWidth);
+  // Not words.v[lane]: a GPU keeps an array in registers only if its indices are constants.
+  const std::uint64_t lane = col % kDrawWidth;
+  const std::uint32_t word =
+      lane < 2 ? (lane == 0 ? words.v[0] : words.v[1]) : (lane == 2 ? words.v[2] : words.v[3]);
+  return pattern_bits(pattern, matrix, row, col, word);
 }
 
 /// Stores columns 4 * group to 4 * group + 3 of a row, as far as they exist.
 ASSAY_ANYWHERE void generate_group(const assay_pattern& pattern, const assay_matrix& matrix,
                                    std::uint64_t row, std::uint64_t group) {
-  const Draw words = pattern.kind == ASSAY_PATTERN_CONSTANT ? Draw{} : draw(pattern, row, group);
+  const Draw words = draw_if_used(pattern, row, group);
   for (std::uint64_t lane = 0; lane < kDrawWidth; ++lane) {
     const std::uint64_t col = group * kDrawWidth + lane;
     if (col < matrix.cols) {

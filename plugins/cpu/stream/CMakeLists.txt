@@ -7,6 +7,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 endif()
 
 add_library(assay_cpu_stream STATIC
-  bandwidth.cpp baseline.cpp jobs.cpp permute.cpp autotune.cpp sweeper.cpp ${paths})
+  bandwidth.cpp baseline.cpp jobs.cpp march.cpp permute.cpp autotune.cpp sweeper.cpp ${paths})
 set_source_files_properties(baseline.cpp ${paths} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(assay_cpu_stream PUBLIC assay_cpu_machine)

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "loops.hpp"
+#include "march_loops.hpp"
 
 namespace assay::cpu::stream {
 namespace {
@@ -26,11 +27,18 @@ struct Avx2 {
     _mm256_stream_ps(to, line[0]);
     _mm256_stream_ps(to + 8, line[1]);
   }
+  ASSAY_INLINE static bool is_zero(Words x) {
+    return _mm256_testz_si256(reinterpret_cast<__m256i>(x), reinterpret_cast<__m256i>(x)) != 0;
+  }
   static void drain() { _mm_sfence(); }
 };
 
 }  // namespace
 
 Kernel avx2_kernel(Pass pass, Variant variant) { return kernel_of<Avx2>(pass, variant); }
+
+MarchKernel avx2_march(MarchAction action, assay_pattern_kind kind) {
+  return march_of<Avx2>(action, kind);
+}
 
 }  // namespace assay::cpu::stream

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "loops.hpp"
+#include "march_loops.hpp"
 
 namespace assay::cpu::stream {
 namespace {
@@ -24,11 +25,18 @@ struct Avx512 {
            _mm512_maskz_cvtps_pd(0xFF, _mm512_maskz_extractf32x8_ps(0xFF, x, 1));
   }
   ASSAY_INLINE static void stream(float* to, const Floats* line) { _mm512_stream_ps(to, line[0]); }
+  ASSAY_INLINE static bool is_zero(Words x) {
+    return _mm512_test_epi32_mask(reinterpret_cast<__m512i>(x), reinterpret_cast<__m512i>(x)) == 0;
+  }
   static void drain() { _mm_sfence(); }
 };
 
 }  // namespace
 
 Kernel avx512_kernel(Pass pass, Variant variant) { return kernel_of<Avx512>(pass, variant); }
+
+MarchKernel avx512_march(MarchAction action, assay_pattern_kind kind) {
+  return march_of<Avx512>(action, kind);
+}
 
 }  // namespace assay::cpu::stream

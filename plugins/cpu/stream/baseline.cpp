@@ -4,6 +4,7 @@
 #endif
 
 #include "loops.hpp"
+#include "march_loops.hpp"
 
 namespace assay::cpu::stream {
 namespace {
@@ -27,6 +28,7 @@ struct Baseline {
   }
 
   ASSAY_INLINE static Doubles widen(Floats x) { return Doubles{x[0], x[1]} + Doubles{x[2], x[3]}; }
+  ASSAY_INLINE static bool is_zero(Words x) { return (x[0] | x[1] | x[2] | x[3]) == 0; }
 
 #if defined(__x86_64__)
   ASSAY_INLINE static void stream(float* to, const Floats* line) {
@@ -43,5 +45,9 @@ struct Baseline {
 }  // namespace
 
 Kernel baseline_kernel(Pass pass, Variant variant) { return kernel_of<Baseline>(pass, variant); }
+
+MarchKernel baseline_march(MarchAction action, assay_pattern_kind kind) {
+  return march_of<Baseline>(action, kind);
+}
 
 }  // namespace assay::cpu::stream

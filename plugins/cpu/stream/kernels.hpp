@@ -1,6 +1,8 @@
 // The streaming loops of one instruction path, as one thread sees them.
 #pragma once
 
+#include <assay/plugin.h>
+
 #include <cstdint>
 
 namespace assay::cpu::stream {
@@ -51,12 +53,32 @@ struct Slice {
 using Kernel = std::uint32_t (*)(const Slice& slice, std::uint64_t iterations);
 using KernelTable = Kernel (*)(Pass pass, Variant variant);
 
+/// What a memory test does to each word.
+enum class MarchAction { kWrite, kVerify, kVerifyAndInvert };
+
+/// One thread's part of a memory test, in steps of kStepFloats words.
+struct MarchSlice {
+  std::uint32_t* words;  // the start of the whole vector
+  assay_pattern pattern;
+  std::uint64_t first, count;  // the step to start at, and how many to do
+  std::int64_t direction;      // 1 or -1
+  std::uint32_t* differences;  // receives the wrong bits of each word of a wrong step
+};
+
+/// Stops at the first wrong step and leaves it unchanged. Returns how many steps came before it.
+using MarchKernel = std::uint64_t (*)(const MarchSlice& slice);
+using MarchTable = MarchKernel (*)(MarchAction action, assay_pattern_kind kind);
+
 Kernel baseline_kernel(Pass pass, Variant variant);
+MarchKernel baseline_march(MarchAction action, assay_pattern_kind kind);
 #if defined(__x86_64__)
 Kernel avx2_kernel(Pass pass, Variant variant);
 Kernel avx512_kernel(Pass pass, Variant variant);
+MarchKernel avx2_march(MarchAction action, assay_pattern_kind kind);
+MarchKernel avx512_march(MarchAction action, assay_pattern_kind kind);
 #elif defined(__aarch64__)
 Kernel neon_kernel(Pass pass, Variant variant);
+MarchKernel neon_march(MarchAction action, assay_pattern_kind kind);
 #endif
 
 }  // namespace assay::cpu::stream

@@ -8,6 +8,7 @@
 //   Floats multiply_add(Floats x, Floats y, Floats z)  x * y + z, rounded once
 //   Floats join(HalfFloats low, HalfFloats high)
 //   Doubles widen(Floats x)                            x's two halves, added in fp64
+//   bool is_zero(Words x)
 //   void stream(float* to, const Floats* line)         stores 64 bytes past the caches
 //   void drain()                                       waits for those stores
 #pragma once

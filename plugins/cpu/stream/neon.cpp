@@ -2,6 +2,7 @@
 #include <arm_neon.h>
 
 #include "loops.hpp"
+#include "march_loops.hpp"
 
 namespace assay::cpu::stream {
 namespace {
@@ -21,6 +22,7 @@ struct Neon {
   ASSAY_INLINE static Doubles widen(Floats x) {
     return vcvt_f64_f32(vget_low_f32(x)) + vcvt_high_f64_f32(x);
   }
+  ASSAY_INLINE static bool is_zero(Words x) { return vmaxvq_u32(x) == 0; }
   // STNP has no intrinsic.
   ASSAY_INLINE static void stream(float* to, const Floats* line) {
     __asm__("stnp %q2, %q3, [%1]\n\tstnp %q4, %q5, [%1, #32]"
@@ -33,5 +35,9 @@ struct Neon {
 }  // namespace
 
 Kernel neon_kernel(Pass pass, Variant variant) { return kernel_of<Neon>(pass, variant); }
+
+MarchKernel neon_march(MarchAction action, assay_pattern_kind kind) {
+  return march_of<Neon>(action, kind);
+}
 
 }  // namespace assay::cpu::stream

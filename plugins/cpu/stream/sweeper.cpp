@@ -2,22 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <tuple>
 #include <utility>
 
 namespace assay::cpu::stream {
 namespace {
-
-/// Widest first.
-constexpr std::pair<Isa, KernelTable> kPaths[] = {
-#if defined(__x86_64__)
-    {Isa::kAvx512, avx512_kernel},
-    {Isa::kAvx2, avx2_kernel},
-#elif defined(__aarch64__)
-    {Isa::kNeon, neon_kernel},
-#endif
-    {Isa::kBaseline, baseline_kernel},
-};
 
 /// Enough work to hide the cost of closing a chunk's sum.
 constexpr std::uint64_t kLeastChunk = 1024;
@@ -46,15 +34,11 @@ std::uint64_t streams_of(const Stages& stages) {
 
 Sweeper::Sweeper(const Team& team, const std::vector<Isa>& isas, std::uint64_t n, float scalar)
     : team_(team),
+      path_(widest_path(isas)),
       n_(n),
       chunk_(std::max(kLeastChunk, divide_up(n, kMostChunks * kStepFloats) * kStepFloats)),
       scalar_(scalar),
-      sums_(divide_up(n, chunk_) + kSumsGap * team.size()) {
-  const auto* path =
-      std::find_first_of(std::begin(kPaths), std::end(kPaths), isas.begin(), isas.end(),
-                         [](const auto& entry, Isa isa) { return entry.first == isa; });
-  if (path != std::end(kPaths)) std::tie(isa_, kernels_) = *path;
-}
+      sums_(divide_up(n, chunk_) + kSumsGap * team.size()) {}
 
 Share Sweeper::part_of(int thread, const Stages& stages, std::uint64_t limit) const {
   const std::uint64_t unit = has_sum(stages) ? chunk_ : kStepFloats;
@@ -83,7 +67,7 @@ SweepResult Sweeper::run(const Stages& stages, Variant variant, std::uint64_t it
       return vector != nullptr ? vector + part.begin : nullptr;
     };
     const auto sweep = [&](const Stage& stage, std::uint64_t times) {
-      return kernels_(stage.pass, variant)(
+      return path_.kernels(stage.pass, variant)(
           {own(stage.a), own(stage.b), own(stage.c), own(stage.d), own(stage.e), scalar_,
            part.end - part.begin, chunk_, &sums_[part.begin / chunk_ + kSumsGap * thread]},
           times);

@@ -6,7 +6,7 @@
 
 #include "../isa.hpp"
 #include "../team.hpp"
-#include "kernels.hpp"
+#include "paths.hpp"
 
 namespace assay::cpu::stream {
 
@@ -36,7 +36,7 @@ class Sweeper {
 
   Sweeper(const Team& team, const std::vector<Isa>& isas, std::uint64_t n, float scalar);
 
-  [[nodiscard]] Isa isa() const { return isa_; }
+  [[nodiscard]] Isa isa() const { return path_.isa; }
 
   /// A thread does no more than `limit` floats of its part.
   SweepResult run(const Stages& stages, Variant variant, std::uint64_t iterations,
@@ -49,8 +49,7 @@ class Sweeper {
   [[nodiscard]] Share part_of(int thread, const Stages& stages, std::uint64_t limit) const;
 
   const Team& team_;
-  Isa isa_ = Isa::kBaseline;
-  KernelTable kernels_ = baseline_kernel;
+  InstructionPath path_;
   std::uint64_t n_, chunk_;
   float scalar_;
   std::vector<double> sums_;

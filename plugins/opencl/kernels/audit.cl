@@ -59,7 +59,7 @@ typedef struct {
   ulong rows, cols;
   ulong bits;  // ASSAY_RULE_BOUNDED: the least magnitude, as bits, that is out of bounds
   float scalar;
-  uint kind, poison, stored;
+  uint kind, poison, stored, invert, descending;
 } Rule;
 
 bool is_bounded(Matrix matrix, ulong bits, ulong limit) {
@@ -109,6 +109,13 @@ void merge_group(Partial partial, __local Partial* group, __global Partial* to) 
   if (item == 0) *to = group[0];
 }
 
+void count_wrong(Partial* partial, ulong index, ulong actual, ulong expected) {
+  if (partial->wrong++ != 0 && partial->first_wrong < index) return;
+  partial->first_wrong = index;
+  partial->actual = actual;
+  partial->expected = expected;
+}
+
 KERNEL audit(MATRIX(subject), MATRIX(a), MATRIX(b), MATRIX(c), Rule rule, __global Partial* partials) {
   __local Partial group[GROUP_SIZE];
   Partial partial = empty_partial();
@@ -139,13 +146,43 @@ KERNEL audit(MATRIX(subject), MATRIX(a), MATRIX(b), MATRIX(c), Rule rule, __glob
       right = is_multiply_add(actual, d, DATA(float, c)[col], addend, &expected) || !rule.stored;
       add_term(&partial, d, DATA(float, c)[col], addend);
     }
-    if (!right && partial.wrong++ == 0) {
-      partial.first_wrong = index;
-      partial.actual = actual;
-      partial.expected = expected;
-    }
+    if (!right) count_wrong(&partial, index, actual, expected);
   }
   merge_group(partial, group, partials + get_group_id(0));
+}
+
+// ASSAY_RULE_PATTERN, four columns at a time.
+KERNEL audit_pattern(MATRIX(subject), Pattern pattern, Rule rule, __global Partial* partials) {
+  __local Partial merged[GROUP_SIZE];
+  Partial partial = empty_partial();
+  const ulong groups_per_row = (subject.cols + 3) / 4;
+  const ulong count = subject.rows * groups_per_row;
+  FOR_EACH(step, count) {
+    const ulong index = rule.descending ? count - 1 - step : step;
+    const ulong row = subject.rows == 1 ? 0 : index / groups_per_row;
+    const ulong group = index - row * groups_per_row;
+    uint4 words = words_of(pattern, subject, row, group);
+    const bool packet = is_packet(pattern, subject, group);
+    uint4 loaded = packet ? DATA(uint4, subject)[group] : (uint4)(0);
+    if (packet && all(loaded == words)) {
+      if (rule.invert) DATA(uint4, subject)[group] = ~words;
+      continue;
+    }
+    for (ulong col = 4 * group; col < min(4 * group + 4, subject.cols); ++col) {
+      const ulong at = POSITION(subject, row, col);
+      const ulong actual = packet ? loaded.x : load_bits(DATA(uchar, subject), subject.bytes, at);
+      const ulong expected =
+          pattern_bits(pattern, subject, row, col, words.x) & all_ones(subject.bytes);
+      if (actual != expected) {
+        count_wrong(&partial, row * subject.cols + col, actual, expected);
+      } else if (rule.invert) {
+        store_bits(DATA(uchar, subject), subject.bytes, at, ~actual);
+      }
+      words = words.yzwx;
+      loaded = loaded.yzwx;
+    }
+  }
+  merge_group(partial, merged, partials + get_group_id(0));
 }
 
 // One work-group merges the partials of the kernel before.

@@ -6,7 +6,7 @@ ulong all_ones(int bytes) { return ~0UL >> (64 - 8 * bytes); }
 
 // Mirrors PatternArgument in data.cpp.
 typedef struct {
-  ulong seed, parameter, spacing;
+  ulong seed, parameter, spacing, origin;
   uint kind, stream;
 } Pattern;
 
@@ -57,6 +57,41 @@ ulong uniform_bits(Matrix matrix, uint word, int halvings) {
   return encode(matrix, (as_int(word) >> 7) | 1, -24 - halvings);
 }
 
+bool is_memory_pattern(Pattern pattern) {
+  return pattern.kind == ASSAY_PATTERN_CONSTANT || pattern.kind >= ASSAY_PATTERN_ADDRESS;
+}
+
+// The words of a memory test from `index` on.
+uint4 memory_words(Pattern pattern, ulong index) {
+  const ulong4 position = pattern.origin + index + (ulong4)(0, 1, 2, 3);
+  const uint4 high = convert_uint4(position >> 32);
+  const uint4 low = convert_uint4(position);
+  const uint seed = (uint)pattern.seed;
+  uint4 words = (uint4)(0);
+  if (pattern.kind == ASSAY_PATTERN_ADDRESS) {
+    words = bitselect(low << 2, (low >> 30) | (high << 2), 0U - (low & 1U));
+  } else if (pattern.kind == ASSAY_PATTERN_WALKING_BIT) {
+    words = (uint4)(1) << ((low + (low >> 5) + seed) & 31U);
+  } else if (pattern.kind == ASSAY_PATTERN_HASH) {
+    words = low * 0x9E3779B1U + (high * 0x85EBCA77U + seed);
+    words = (words ^ (words >> 16)) * 0x7FEB352DU;
+    words ^= words >> 15;
+  }
+  return words ^ (uint)pattern.parameter;
+}
+
+// What columns 4 * group to 4 * group + 3 are made from.
+uint4 words_of(Pattern pattern, Matrix matrix, ulong row, ulong group) {
+  return is_memory_pattern(pattern) ? memory_words(pattern, row * matrix.cols + 4 * group)
+                                    : draw(pattern, row, group);
+}
+
+// Whether those columns are a memory test's words as they are, in one aligned uint4.
+bool is_packet(Pattern pattern, Matrix matrix, ulong group) {
+  return is_memory_pattern(pattern) && pattern.spacing <= 1 && matrix.bytes == 4 &&
+         matrix.rows == 1 && matrix.col_stride == 1 && 4 * group + 4 <= matrix.cols;
+}
+
 ulong pattern_bits(Pattern pattern, Matrix matrix, ulong row, ulong col, uint word) {
   if (pattern.spacing > 1 && (matrix.cols - 1 - col) % pattern.spacing != row % pattern.spacing) {
     return 0;
@@ -73,7 +108,8 @@ ulong pattern_bits(Pattern pattern, Matrix matrix, ulong row, ulong col, uint wo
       return col % CHAIN_WORDS == 0 && col / CHAIN_WORDS < pattern.parameter
                  ? next_in_chain(col / CHAIN_WORDS, pattern.parameter)
                  : 0;
-    default: return pattern.parameter;
+    case ASSAY_PATTERN_CONSTANT: return pattern.parameter;
+    default: return word;
   }
 }
 
@@ -82,8 +118,11 @@ KERNEL generate(MATRIX(matrix), Pattern pattern) {
   Walk walk = {0, 0};
   FOR_EACH(index, matrix.rows * groups_per_row) {
     const ulong group = walk_to(&walk, index, groups_per_row);
-    uint4 words = (uint4)(0);
-    if (pattern.kind != ASSAY_PATTERN_CONSTANT) words = draw(pattern, walk.row, group);
+    uint4 words = words_of(pattern, matrix, walk.row, group);
+    if (is_packet(pattern, matrix, group)) {
+      DATA(uint4, matrix)[group] = words;
+      continue;
+    }
     for (ulong col = 4 * group; col < min(4 * group + 4, matrix.cols); ++col) {
       store_bits(DATA(uchar, matrix), matrix.bytes, POSITION(matrix, walk.row, col),
                  pattern_bits(pattern, matrix, walk.row, col, words.x));

@@ -217,9 +217,8 @@ TEST_P(Data, InvalidRequestsAreRefused) {
   EXPECT_EQ(
       status_of([&] { device_->audit({.rule = ASSAY_RULE_TRIAD, .subject = mirrored.device}); }),
       ASSAY_UNSUPPORTED);
-  EXPECT_EQ(
-      status_of([&] { device_->generate(mirrored.device, {static_cast<assay_pattern_kind>(7)}); }),
-      ASSAY_UNSUPPORTED);
+  EXPECT_EQ(status_of([&] { device_->generate(mirrored.device, {ASSAY_PATTERN_COUNT}); }),
+            ASSAY_UNSUPPORTED);
   EXPECT_EQ(status_of([&] { device_->layout({static_cast<assay_op>(15)}); }), ASSAY_UNSUPPORTED);
   EXPECT_EQ(status_of([&] { device_->collect(); }), ASSAY_ERROR);
 }
