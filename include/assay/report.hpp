@@ -174,7 +174,8 @@ struct Expected {
 /// What a result or a finding is about, and what a person would replace or drain.
 struct Part {
   Open<PartKind> kind = PartKind::kHost;
-  std::string id;  // a host's name, a device's id, a CPU's number, or a link's two ends
+  std::string
+      id;  // a host's name, a device's id, a CPU's or NUMA node's number, or a link's two ends
   std::optional<std::string> pci_address, serial;
 };
 
@@ -185,6 +186,11 @@ struct Mismatch {
   std::optional<std::string> expected_bits, xor_bits;
   std::optional<std::uint64_t> iteration;
   std::optional<int> cpu;
+  // Only from a test of the memory itself:
+  std::optional<std::uint64_t> offset_bytes;
+  std::optional<std::string> pattern, second_read_bits;
+  std::optional<int> numa_node;
+  std::vector<std::uint64_t> aliased_offsets_bytes;  // two that share their cells, or none
 };
 
 /// One point of a burn's time series.

@@ -27,12 +27,16 @@ std::uint64_t stored_bytes(const OperandSpec& spec) {
 
 /// The second band starts at the very next byte, to detect an overrun of one scalar.
 std::array<std::uint64_t, 2> guard_offsets(const OperandSpec& spec) {
-  return {0, kGuardBytes + (spec.copies - 1) * spec.copy_bytes() + stored_bytes(spec)};
+  return {0, kGuardBytes + spec.data_bytes()};
 }
 
 }  // namespace
 
 std::uint64_t OperandSpec::copy_bytes() const { return round_up(stored_bytes(*this), kAlignment); }
+
+std::uint64_t OperandSpec::data_bytes() const {
+  return (copies - 1) * copy_bytes() + stored_bytes(*this);
+}
 
 std::uint64_t OperandSpec::bytes() const { return copies * copy_bytes() + 2 * kGuardBytes; }
 

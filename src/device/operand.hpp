@@ -19,6 +19,8 @@ struct OperandSpec {
 
   /// From one copy to the next.
   [[nodiscard]] std::uint64_t copy_bytes() const;
+  /// All that lies between the guard bands.
+  [[nodiscard]] std::uint64_t data_bytes() const;
   /// The whole buffer.
   [[nodiscard]] std::uint64_t bytes() const;
 };
@@ -34,6 +36,7 @@ class Operand {
   ~Operand();
 
   [[nodiscard]] assay_matrix matrix(std::uint64_t copy = 0) const;
+  [[nodiscard]] const OperandSpec& spec() const { return spec_; }
   /// What the allocation alone took.
   [[nodiscard]] double allocation_seconds() const { return allocation_seconds_; }
   /// False once anything has written just before or just past the matrices.

@@ -20,8 +20,8 @@
 namespace assay {
 namespace {
 
-constexpr auto kFailureRules =
-    std::to_array<Rule>({wrong_result, lost_worker, stopped, device_error, not_measured});
+constexpr auto kFailureRules = std::to_array<Rule>(
+    {wrong_memory, wrong_result, lost_worker, stopped, device_error, not_measured});
 
 void checks_own_rules(const Subject& subject, Notes& notes) {
   for (const Check& check : all_checks()) {

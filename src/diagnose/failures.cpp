@@ -26,6 +26,12 @@ std::string describe_mismatch(const Mismatch& mismatch) {
   return text;
 }
 
+/// Whether data changed in memory, with no arithmetic or library involved.
+bool blames_memory(const Result* result) {
+  const std::optional<Mismatch>& mismatch = result->mismatch;
+  return mismatch && (mismatch->offset_bytes || !mismatch->aliased_offsets_bytes.empty());
+}
+
 /// Errors on one core suggest that core; errors on all cores suggest memory or the reference
 /// result.
 std::string error_counts(const Result& result) {
@@ -63,8 +69,35 @@ std::string describe_failure(const std::vector<const Result*>& results) {
   return fmt::format("{}: {}", titles_of(results), reason);
 }
 
+void wrong_memory(const Subject& subject, Notes& notes) {
+  auto wrong = caused_by(subject, Cause::kWrongResult);
+  std::erase_if(wrong, [](const Result* each) { return !blames_memory(each); });
+  if (wrong.empty()) return;
+  const Result& first = *wrong[0];
+  const std::optional<int> node = first.mismatch->numa_node;
+  const std::string advice =
+      subject.device.gpu
+          ? "Drain the node. Undo any memory overclock, and reset the GPU so that it retires bad "
+            "cells. Replace the card if the error recurs."
+          : fmt::format(
+                "Drain the node. Undo any memory overclock or XMP profile, and look in the "
+                "BMC's log or `edac-util -v` for the module. Reseat the modules{}, and "
+                "replace the one that the error follows.",
+                node ? fmt::format(" of NUMA node {}", *node) : "");
+  notes.push_back({Code::kWrongResult,
+                   Severity::kFail,
+                   describe_failure(wrong) + ".",
+                   (subject.report.injected ? kInjectedRemedy : advice) + " Replay:",
+                   {},
+                   replay_command(subject, first)});
+  // A GPU's memory cannot be replaced without the card.
+  if (node && !subject.device.gpu)
+    notes.back().part = Part{PartKind::kMemory, std::to_string(*node)};
+}
+
 void wrong_result(const Subject& subject, Notes& notes) {
-  const auto wrong = caused_by(subject, Cause::kWrongResult);
+  auto wrong = caused_by(subject, Cause::kWrongResult);
+  std::erase_if(wrong, blames_memory);
   if (wrong.empty()) return;
   const Result& first = *wrong[0];
   notes.push_back(failure_note(

@@ -55,6 +55,7 @@ inline std::vector<const Result*> caused_by(const Subject& subject, Cause cause)
 }
 
 // failures.cpp: errors that stopped or invalidated a measurement.
+void wrong_memory(const Subject& subject, Notes& notes);
 void wrong_result(const Subject& subject, Notes& notes);
 void lost_worker(const Subject& subject, Notes& notes);
 void device_error(const Subject& subject, Notes& notes);

@@ -1,8 +1,13 @@
 #include "measure/stream.hpp"
 
-#include "verify/evidence.hpp"
+#include "verify/memory_faults.hpp"
 
 namespace assay {
+namespace {
+
+std::string operand_name(std::size_t index) { return "operand " + std::to_string(index + 1); }
+
+}  // namespace
 
 Vectors::Vectors(CheckContext& context, const assay_work& work,
                  const std::vector<OperandSpec>& specs)
@@ -26,9 +31,41 @@ void Vectors::load(std::size_t index, assay_pattern_kind kind, Stream stream,
   loaded_[index] = seeded;
 }
 
+void Vectors::with_alias_search(const std::function<void()>& check) const {
+  try {
+    check();
+  } catch (const WrongResult& wrong) {
+    AddressSpace space;
+    for (std::size_t i = 0; i < operands_.size(); ++i)
+      space.add((*this)[i], 4 * (*this)[i].cols, operand_name(i));
+    throw with_alias(context_.device, space, wrong);
+  }
+}
+
 void Vectors::require_untouched() const {
-  for (const auto& [index, seeded] : loaded_) require_seeded(context_.device, seeded);
-  for (const Operand& operand : operands_) require_guards(operand);
+  with_alias_search([&] {
+    for (const auto& [index, seeded] : loaded_) require_seeded(context_.device, seeded);
+    for (const Operand& operand : operands_) require_guards(operand);
+  });
+}
+
+void Vectors::require_copy_of(std::size_t source, std::size_t index,
+                              const std::string& what) const {
+  const Seeded seeded{(*this)[index], loaded_.at(source).pattern};
+  with_alias_search([&] {
+    require_audit(context_.device, seeded.audit(), what);
+    require_seeded(context_.device, seeded);
+  });
+}
+
+void Vectors::require_inputs() const {
+  for (const auto& [index, seeded] : loaded_) require(seeded.audit(), operand_name(index));
+}
+
+assay_outcome Vectors::require(const assay_audit& audit, const std::string& what) const {
+  assay_outcome outcome{};
+  with_alias_search([&] { outcome = require_audit(context_.device, audit, what); });
+  return outcome;
 }
 
 assay_work stream_work(const CheckContext& context, assay_op op, std::uint64_t n) {

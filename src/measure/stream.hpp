@@ -17,10 +17,19 @@ class Vectors {
   [[nodiscard]] Matrices first(std::size_t count) const;
 
   void load(std::size_t index, assay_pattern_kind kind, Stream stream, std::uint64_t parameter = 0);
-  /// Throws WrongResult unless the loaded vectors and all guard bands are as they were.
+
+  // These throw WrongResult. If two ranges of the vectors share their cells, it names both.
+  /// Checks all guard bands, and samples of the loaded vectors.
   void require_untouched() const;
+  /// Compares all of a vector with the seed of the one that was loaded at `source`.
+  void require_copy_of(std::size_t source, std::size_t index, const std::string& what) const;
+  /// Compares all of every loaded vector with its seed.
+  void require_inputs() const;
+  assay_outcome require(const assay_audit& audit, const std::string& what) const;
 
  private:
+  void with_alias_search(const std::function<void()>& check) const;
+
   CheckContext& context_;
   std::deque<Operand> operands_;
   std::map<std::size_t, Seeded> loaded_;

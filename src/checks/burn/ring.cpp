@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/sizes.hpp"
-#include "verify/evidence.hpp"
+#include "verify/memory_faults.hpp"
 
 namespace assay {
 namespace {
@@ -38,14 +38,31 @@ Ring::Ring(CheckContext& context, const GemmProblem& problem, std::uint64_t byte
     }
     left -= copies;
   }
+  if (slots_ > 1) test_addresses(context.device);
   const GemmInputs inputs = random_inputs(storage.precision, storage.b.rows, context.plan.seed);
   for (std::uint64_t slot = 0; slot < slots_; ++slot) {
     const Matrices matrices = operands(slot);
     context.device.poison(matrices[2]);
-    if (slot == 0) continue;
+    if (slots_ == 1) continue;
     context.device.generate(matrices[0], inputs.a);
     context.device.generate(matrices[1], inputs.b);
   }
+}
+
+void Ring::test_addresses(OpenDevice& device) const {
+  AddressSpace space;
+  const auto add = [&](const assay_matrix& first, const OperandSpec& spec) {
+    space.add(first, spec.data_bytes(), "the burn's memory");
+  };
+  const Product& product = problem_.product();
+  const GemmStorage& storage = problem_.storage();
+  add(product.a.matrix, storage.a);
+  add(product.b.matrix, storage.b);
+  add(product.c, storage.c);
+  add(first_output_.matrix(), storage.c);
+  for (const Operand& bank : banks_) add(bank.matrix(), bank.spec());
+  require_own_addresses(device, space);
+  space.write(device, {.kind = ASSAY_PATTERN_CONSTANT});
 }
 
 Matrices Ring::operands(std::uint64_t slot) const {

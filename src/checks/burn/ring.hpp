@@ -13,7 +13,8 @@ class Ring {
   static Footprint least_footprint(const GemmStorage& storage);
 
   /// The first slot shares the problem's inputs. The others, as many as fit in `bytes`, hold copies
-  /// of them, so that every slot has the same correct result.
+  /// of them, so that every slot has the same correct result. Copies would hide two slots that
+  /// share their cells, so the whole ring first holds its own addresses. Throws WrongResult.
   Ring(CheckContext& context, const GemmProblem& problem, std::uint64_t bytes);
 
   [[nodiscard]] std::uint64_t slots() const { return slots_; }
@@ -26,6 +27,9 @@ class Ring {
   void require_guards_intact() const;
 
  private:
+  /// Leaves all of the ring zero, as its padding must be.
+  void test_addresses(OpenDevice& device) const;
+
   const GemmProblem& problem_;
   Operand first_output_;
   std::deque<Operand> banks_;  // A, B and C in turn, each with many slots' copies

@@ -93,20 +93,11 @@ void copy(CheckContext& context, const MemorySpec& spec, Result& result) {
   const auto on_host_for = [&](MemoryOp op) {
     return vector_of(spec.n, spec.op == op ? spec.host_place : ASSAY_PLACE_DEVICE);
   };
-  std::vector specs{on_host_for(MemoryOp::kH2d), on_host_for(MemoryOp::kD2h)};
-  // Transferred data is compared with a second copy that is generated at the destination.
-  if (transfer) specs.push_back(specs[1]);
   const assay_work work = stream_work(context, ASSAY_OP_COPY, spec.n);
-  Vectors vectors(context, work, specs);
+  Vectors vectors(context, work, {on_host_for(MemoryOp::kH2d), on_host_for(MemoryOp::kD2h)});
   vectors.load(0, ASSAY_PATTERN_UNIFORM, Stream::kA);
-  if (transfer) vectors.load(2, ASSAY_PATTERN_UNIFORM, Stream::kA);
   sample_pass(context, work, vectors, 2, true, result);
-  require_audit(
-      context.device,
-      {.rule = ASSAY_RULE_EQUAL, .subject = vectors[1], .inputs = {vectors[transfer ? 2 : 0]}},
-      "the copy");
-  require_seeded(context.device,
-                 {vectors[1], make_pattern(ASSAY_PATTERN_UNIFORM, context.plan.seed, Stream::kA)});
+  vectors.require_copy_of(0, 1, "the copy");
 }
 
 void require_checksum(const char* what, std::uint64_t actual, std::uint64_t expected) {
@@ -122,6 +113,7 @@ void read(CheckContext& context, const MemorySpec& spec, Result& result) {
   const assay_outcome truth =
       context.device.audit({.rule = ASSAY_RULE_CHECKSUM, .subject = vectors[0]});
   const Totals totals = sample_pass(context, work, vectors, 1, false, result);
+  vectors.require_inputs();
   require_checksum("the checksum of the data read", totals.last.checksum, truth.checksum);
 }
 
@@ -132,12 +124,12 @@ void triad(CheckContext& context, const MemorySpec& spec, Result& result) {
   vectors.load(0, ASSAY_PATTERN_UNIFORM, Stream::kA);
   vectors.load(1, ASSAY_PATTERN_UNIFORM, Stream::kB);
   sample_pass(context, work, vectors, 3, true, result);
-  require_audit(context.device,
-                {.rule = ASSAY_RULE_TRIAD,
-                 .scalar = kTriadFactor,
-                 .subject = vectors[2],
-                 .inputs = {vectors[0], vectors[1]}},
-                "the triad");
+  vectors.require_inputs();
+  vectors.require({.rule = ASSAY_RULE_TRIAD,
+                   .scalar = kTriadFactor,
+                   .subject = vectors[2],
+                   .inputs = {vectors[0], vectors[1]}},
+                  "the triad");
 }
 
 void latency(CheckContext& context, const MemorySpec& spec, Result& result) {

@@ -58,6 +58,7 @@ class Pipeline {
     sampling.warmed_seconds = exact.seconds;
     sampling.before_last = [&] { poison(); };
     const Totals totals = sample(context_, sampling, result);
+    vectors_.require_inputs();
     check(totals.sum, totals.iterations, kSumTolerance);
     set_metric(result, Metric::kResult, totals.sum);
     set_metric(result, Metric::kNominalRate,
@@ -92,14 +93,10 @@ class Pipeline {
       const double guess = ample_seconds(4 * static_cast<double>(work_.n));
       // The device generates far faster than the host, so the host's copy comes from it.
       Job(context_.device, copy, {vectors_[i], pinned}, guess).run(1);
-      const assay_audit checksum{.rule = ASSAY_RULE_CHECKSUM, .subject = vectors_[i]};
-      const std::uint64_t before = context_.device.audit(checksum).checksum;
       Job upload(context_.device, copy, {pinned, vectors_[i]}, guess);
       context_.device.poison(vectors_[i]);
       transfer_seconds += upload.run(1).seconds;
-      if (context_.device.audit(checksum).checksum != before) {
-        throw WrongResult("an input was corrupted in the transfer between the host and the device");
-      }
+      vectors_.require_copy_of(i, i, "an input that went to the host and back");
     }
     if (transfers()) set_metric(result, Metric::kTransferSeconds, transfer_seconds);
   }
@@ -112,10 +109,11 @@ class Pipeline {
       of_d.rule = ASSAY_RULE_TRIAD;
       of_d.scalar = 1;
       of_d.subject = vectors_[kD];
-      require_audit(context_.device, of_d, "D");
+      vectors_.require(of_d, "D");
       of_e.subject = vectors_[kE];
     }
-    const assay_outcome truth = require_audit(context_.device, of_e, "E");
+    const assay_outcome truth = vectors_.require(of_e, "E");
+    vectors_.require_untouched();
     // D * C is rounded before B cancels it, so a tiny E can be off by far more than its own ulp.
     const double rounding = tolerance == 0 ? 0 : 0x1p-23 * std::sqrt(static_cast<double>(work_.n));
     const double mean = sum / static_cast<double>(iterations);
@@ -123,7 +121,6 @@ class Pipeline {
       throw WrongResult(
           fmt::format("the sum is {}, but the fp64 reference is {}", mean, truth.sum));
     }
-    vectors_.require_untouched();
   }
 
   CheckContext& context_;
