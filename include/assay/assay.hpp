@@ -13,6 +13,7 @@ struct Progress {
   std::string device, activity;
   std::size_t done = 0, total = 0;  // cases on that device
   std::optional<double> seconds_left;
+  std::string stage{};  // how far the activity has got; empty if it does not say
 };
 
 /// Every member is optional, and is called on the thread that called `run`.

@@ -30,7 +30,7 @@ enum class GemmOp { kMatmul, kTensordot };
 enum class MemoryOp { kAlloc, kFill, kCopy, kRead, kTriad, kLatency, kH2d, kD2h };
 enum class PipelineMode { kFused, kReduce, kStaged };
 enum class Level { kQuick, kStandard, kLong };
-enum class CheckName { kGemm, kCores, kMemory, kPipeline, kBurn, kLink };
+enum class CheckName { kGemm, kCores, kMemory, kPipeline, kBurn, kLink, kMemtest };
 enum class Fault { kBitflip, kNan, kZero, kStall, kCrash, kSlow };
 
 /// An enumerator, or the name of one that this version does not know. That equals no enumerator.
@@ -90,6 +90,16 @@ struct BurnTask {
   std::optional<double> max_celsius;
 };
 
+/// Tests memory with patterns. With neither a size nor a share, it takes 90% of a GPU's free memory
+/// and 50% of the host's.
+struct MemtestTask {
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<double> memory_share;  // of what is free, from 0 to 1
+  // It ends at the first of these two limits; with neither, after one pass.
+  std::optional<std::uint64_t> passes;
+  std::optional<double> duration_seconds;
+};
+
 /// `assay check`: a fixed set of the tasks above, sized for each device.
 struct CheckTask {
   Level level = Level::kQuick;
@@ -118,7 +128,7 @@ struct NamedTask {
 };
 
 using Task = std::variant<CheckTask, GemmTask, MemoryTask, NumaTask, PipelineTask, BurnTask,
-                          PlacementTask, LinkTask, NamedTask>;
+                          PlacementTask, LinkTask, NamedTask, MemtestTask>;
 
 /// A minimum rate. An empty `op` or `dtype` matches any.
 struct Floor {

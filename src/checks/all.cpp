@@ -9,6 +9,7 @@ namespace gemm { Check describe(); }
 namespace cores { Check describe(); }
 namespace memory { Check describe(); }
 namespace pipeline { Check describe(); }
+namespace memtest { Check describe(); }
 namespace burn { Check describe(); }
 namespace placement { Check describe(); }
 namespace link { Check describe(); }
@@ -21,6 +22,7 @@ const std::vector<Check>& all_checks() {
       checks::cores::describe(),      //
       checks::memory::describe(),     //
       checks::pipeline::describe(),   //
+      checks::memtest::describe(),    //
       checks::burn::describe(),       //
       checks::placement::describe(),  //
       checks::link::describe(),       //

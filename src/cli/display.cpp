@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cli/outputs.hpp"
+#include "core/clock.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "host/machine.hpp"
@@ -18,6 +19,8 @@ namespace assay::cli {
 namespace {
 
 constexpr std::size_t kSparkLength = 12;
+/// Between the lines about one long case, where they cannot be redrawn.
+constexpr double kLogSeconds = 5;
 
 /// The scale runs from 80% to 100% of the best rate, so that noise looks flat and a drop shows.
 std::string sparkline(const std::deque<double>& rates) {
@@ -61,6 +64,7 @@ Figures figures_of(const Result& result, const Interval& interval) {
 std::string progress_line(const Progress& progress) {
   std::string line = printable(fmt::format("[{}/{}] {}: {}", progress.done + 1, progress.total,
                                            progress.device, progress.activity));
+  if (!progress.stage.empty()) line += ", " + printable(progress.stage);
   if (progress.seconds_left)
     line += fmt::format(", about {} left", format_clock(*progress.seconds_left));
   return line + "\n";
@@ -78,8 +82,11 @@ bool wants_color(int fd) { return is_live(fd) && variable("NO_COLOR").empty(); }
 void Display::progress(const Progress& progress) {
   progress_ = progress;
   if (live_) return redraw();
-  if (std::exchange(announced_[progress.device], progress.done + 1) != progress.done + 1) {
+  const bool is_new =
+      std::exchange(announced_[progress.device], progress.done + 1) != progress.done + 1;
+  if (is_new || (!progress.stage.empty() && now_seconds() - logged_at_ >= kLogSeconds)) {
     write_all(STDERR_FILENO, progress_line(progress));
+    logged_at_ = now_seconds();
   }
 }
 

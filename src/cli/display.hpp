@@ -49,6 +49,7 @@ class Display {
   std::map<std::string, Track> tracks_;           // by device and type
   std::set<std::string> alarms_;
   std::string drawn_;
+  double logged_at_ = 0;
 };
 
 }  // namespace assay::cli

@@ -101,7 +101,7 @@ void ecc_errors(const Subject& subject, Notes& notes) {
     notes.push_back({Code::kEccCorrected, Severity::kWarn,
                      fmt::format("Its memory corrected {:.0f} errors during this run.", corrected),
                      "No data was lost, but the memory may be failing. Reset the device so that it "
-                     "retires the bad cells, and run a burn with --memory 90%.",
+                     "retires the bad cells, and run `assay memtest`.",
                      with_any(Metric::kNewEccCorrected)});
   }
 }

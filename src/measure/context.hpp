@@ -25,6 +25,8 @@ class SupervisorChannel : public sdk::Interface {
   virtual void update(const Results& results) = 0;
   /// Follows an update whose result at `index` has closed a report interval.
   virtual void interval(std::size_t index, const Interval& interval) = 0;
+  /// How far a long case has got, and how long it still needs if that is known.
+  virtual void progress(const std::string& /*stage*/, std::optional<double> /*seconds_left*/) {}
   /// Returns when every device that is measured with this one has got this far.
   virtual void wait_for_others() = 0;
   /// Waits for exclusive use of the host, which lasts until this worker's next case has ended.

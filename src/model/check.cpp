@@ -39,6 +39,11 @@ bool is_about_link(const Result& result) {
                      : check_of(result).job == JobKind::kLinks;
 }
 
+std::string note_of(const Result& result) {
+  const auto own = check_of(result).note;
+  return own != nullptr ? own(result) : "";
+}
+
 bool is_sustained(const Result& result) { return check_of(result).job == JobKind::kSustained; }
 
 Role role_of(const Result& result, std::string_view key) {

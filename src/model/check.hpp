@@ -113,6 +113,8 @@ struct Check {
   // Showing it.
   /// Without this, its name and the values of its parameters.
   std::string (*title)(const Result& result) = nullptr;
+  /// A remark on one result, for every format that people read; empty for none.
+  std::string (*note)(const Result& result) = nullptr;
   /// A table of metrics under the device's main table, and a line under that.
   std::vector<Column> columns{};
   const char* table_note = nullptr;
@@ -142,6 +144,7 @@ const Check& check_of(const Result& result);
 /// Whether the plan has a task of its own with such a worker.
 bool has_job(const Plan& plan, JobKind job);
 bool is_about_link(const Result& result);
+std::string note_of(const Result& result);
 bool is_sustained(const Result& result);
 Role role_of(const Result& result, std::string_view key);
 RateSource rate_source_of(const Result& result);

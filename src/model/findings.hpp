@@ -19,7 +19,7 @@ enum class Code {
   kSlowLink, kSlowNode, kConfigDrift, kHostFailed, kHostUnmeasured, kHostWarned, kFailedEarlier,
   kTooFewPeers, kPeersDisagree, kUnreadableReport, kUnverified, kNothingToCompare, kUnavailable,
   kAddressLimit, kGpuUnused, kNotJudged, kGpuNotCovered, kEntryUnmatched, kNoMemory, kUnsupported,
-  kNotMeasured, kNoSensor, kMissingResult, kDeviceCount, kVerdict, kCount
+  kNotMeasured, kNoSensor, kMissingResult, kDeviceCount, kPartlyTested, kVerdict, kCount
 };
 // clang-format on
 
@@ -90,6 +90,7 @@ inline constexpr auto kFindings = std::to_array<FindingInfo>({
     {Code::kNoSensor, "no-sensor"},
     {Code::kMissingResult, "missing-result"},
     {Code::kDeviceCount, "device-count"},
+    {Code::kPartlyTested, "partly-tested"},
     {Code::kVerdict, "verdict", true},
 });
 static_assert(matches_enum(kFindings, &FindingInfo::code));

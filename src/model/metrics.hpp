@@ -25,7 +25,8 @@ enum class Metric {
   kHops, kResult, kNominalRate, kTransferSeconds, kVerifiedIterations, kErrorsOnCpu,
   kInjectedFaults, kElapsedSeconds, kSustainedRate, kBestIntervalRate, kWorstIntervalRate,
   kDropFromStart, kJoulesPerOperation, kMemoryUsedBytes, kMemoryReservedBytes, kChecksum,
-  kCpuSeconds, kWaitingOverWall, kImbalance, kBusRate, kCount
+  kCpuSeconds, kWaitingOverWall, kImbalance, kBusRate, kTestedBytes, kTestedShare, kPasses,
+  kPatterns, kMissingPasses, kHoldSeconds, kCount
 };
 // clang-format on
 
@@ -45,7 +46,12 @@ struct MetricInfo {
 inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kLatencySeconds, "latency_seconds", {}, {}, true, "The time of one dependent load."},
     {Metric::kCpuOverWall, "cpu_over_wall", {}, {}, true},
-    {Metric::kErrors, "errors", {}, {}, true, "Wrong answers in a burn."},
+    {Metric::kErrors,
+     "errors",
+     {},
+     {},
+     true,
+     "Wrong answers in a burn, or words in a memory test."},
     {Metric::kTemperatureCelsius, "temperature_celsius", Summary::kHighest,
      ASSAY_SENSOR_TEMPERATURE_CELSIUS, true, "The highest temperature during the work."},
     {Metric::kPowerWatts, "power_watts", Summary::kMean, ASSAY_SENSOR_POWER_WATTS, true,
@@ -105,6 +111,17 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kWaitingOverWall, "waiting_over_wall"},
     {Metric::kImbalance, "imbalance"},
     {Metric::kBusRate, "bus_rate"},
+    {Metric::kTestedBytes, "tested_bytes", {}, {}, false, "The memory that a memory test covered."},
+    {Metric::kTestedShare,
+     "tested_share",
+     {},
+     {},
+     false,
+     "The share of the device's memory that a memory test covered."},
+    {Metric::kPasses, "passes", {}, {}, false, "The passes that a memory test finished."},
+    {Metric::kPatterns, "patterns"},
+    {Metric::kMissingPasses, "missing_passes"},
+    {Metric::kHoldSeconds, "hold_seconds"},
 });
 static_assert(matches_enum(kMetrics, &MetricInfo::metric));
 

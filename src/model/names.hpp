@@ -24,7 +24,7 @@ constexpr auto names(MemoryOp) {
 constexpr auto names(PipelineMode) { return in_order("fused", "reduce", "staged"); }
 constexpr auto names(Level) { return in_order("quick", "standard", "long"); }
 constexpr auto names(CheckName) {
-  return in_order("gemm", "cores", "memory", "pipeline", "burn", "link");
+  return in_order("gemm", "cores", "memory", "pipeline", "burn", "link", "memtest");
 }
 constexpr auto names(Fault) { return in_order("bitflip", "nan", "zero", "stall", "crash", "slow"); }
 constexpr auto names(Status) { return in_order("pass", "warn", "fail", "unsupported", "error"); }

@@ -14,6 +14,8 @@ namespace assay {
 namespace {
 
 constexpr std::array kParamColumns{"op", "dtype", "m", "n", "k", "bytes", "mode", "threads"};
+/// New columns go at the end of the row, so that no earlier one moves.
+constexpr std::array kLastMetrics{Metric::kTestedBytes, Metric::kTestedShare, Metric::kPasses};
 
 class CsvRow {
  public:
@@ -73,9 +75,10 @@ std::string results_csv(const Report& report) {
   std::string text = fmt::format(
       "started,host,rank,device,device_name,check,engine,{},other_params,status,verified,rate,unit,"
       "ceiling,share_of_ceiling,median_seconds,min_seconds,max_seconds,samples,level,kernel,{},"
-      "reason,labels,expected,expected_source,not_judged\n",
+      "reason,labels,expected,expected_source,not_judged,{}\n",
       columns_of(kParamColumns),
-      join(texts_of(metrics, [](Metric each) { return name_of(each); }), ","));
+      join(texts_of(metrics, [](Metric each) { return name_of(each); }), ","),
+      join(texts_of(kLastMetrics, [](Metric each) { return name_of(each); }), ","));
   for (const Result& result : report.results) {
     Texts params;
     for (const auto& [name, value] : result.params) params[name] = text_in(result.params, name);
@@ -94,7 +97,9 @@ std::string results_csv(const Report& report) {
     row.text(result.reason.value_or("")).pairs(report.labels);
     row.number(part_of(result.expected, &Expected::value));
     row.text(result.expected ? name_of(result.expected->source) : "");
-    text += row.text(result.not_judged.value_or("")).line();
+    row.text(result.not_judged.value_or(""));
+    for (const Metric metric : kLastMetrics) row.number(metric_of(result, metric));
+    text += row.line();
   }
   return text;
 }

@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "model/check.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
 #include "report/summary.hpp"
@@ -46,6 +47,7 @@ Cell trend_cell(const Change& change) {
 std::string note_on(const Result& result) {
   if (result.reason) return *result.reason;
   std::vector<std::string> notes;
+  if (std::string note = note_of(result); !note.empty()) notes.push_back(std::move(note));
   if (result.level.value_or("memory") != "memory") notes.push_back("in " + *result.level);
   if (result.not_judged) notes.push_back(*result.not_judged);
   if (result.expected && result.expected->source != ExpectedSource::kDevice)

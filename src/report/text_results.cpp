@@ -36,6 +36,8 @@ std::string reasons(const ResultList& results) {
   for (const Result* result : results) {
     if (result->status == Status::kUnsupported && result->reason)
       titles[*result->reason].push_back(title_of(*result));
+    if (const std::string note = note_of(*result); !note.empty())
+      titles[note].push_back(title_of(*result));
     if (result->not_judged)
       titles["not judged, since " + *result->not_judged].push_back(title_of(*result));
   }

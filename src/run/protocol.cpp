@@ -13,6 +13,7 @@ ASSAY_FIELDS(NumaTask, even_with_one_node);
 ASSAY_FIELDS(PipelineTask, n, modes);
 ASSAY_FIELDS(BurnTask, duration_seconds, n, dtypes, report_seconds, memory_bytes, memory_share,
              max_celsius);
+ASSAY_FIELDS(MemtestTask, memory_bytes, memory_share, passes, duration_seconds);
 ASSAY_FIELDS(CheckTask, level, only, skip, max_celsius);
 ASSAY_FIELDS(PlacementTask, n, dtype, ops, affinity_only);
 ASSAY_FIELDS(LinkTask, bytes, most_rounds);
@@ -27,7 +28,8 @@ ASSAY_FIELDS(ThreadsPlaced, threads);
 ASSAY_FIELDS(Go, stop);
 ASSAY_FIELDS(Busy, busy_seconds);
 ASSAY_FIELDS(WorkerError, reason, bad_plan, cause);
-ASSAY_FIELDS(Began, results, index, total, expected_before, expected_after);
+ASSAY_FIELDS(Began, results, index, total, expected_before, expected_after, expected_own);
+ASSAY_FIELDS(Advanced, stage, seconds_left);
 ASSAY_FIELDS(Updated, results, finished);
 ASSAY_FIELDS(Closed, index, interval);
 ASSAY_FIELDS(Paused, done, for_turn);

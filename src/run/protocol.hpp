@@ -87,6 +87,12 @@ struct Began {
   std::vector<Result> results;
   std::size_t index = 0, total = 0;
   double expected_before = 0, expected_after = 0;  // seconds; this case counts as after
+  double expected_own = 0;                         // this case alone
+};
+
+struct Advanced {
+  std::string stage;
+  std::optional<double> seconds_left;  // of this case
 };
 
 struct Updated {
@@ -110,7 +116,7 @@ struct ThreadsPlaced {
 };
 
 using Event = std::variant<Busy, WorkerError, Inventory, Began, Updated, Closed, Paused,
-                           ThreadsPlaced, MpiStarted, MpiMessages>;
+                           ThreadsPlaced, MpiStarted, MpiMessages, Advanced>;
 
 std::string to_line(const Request& request);
 std::string to_line(const Event& event);

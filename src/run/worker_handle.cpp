@@ -100,6 +100,7 @@ bool WorkerHandle::handle(Event event, const Observer& observer) {
     if (began->index == 0) first_began_at_ = began_at_;
     current_ = std::move(*began);
     current_has_results_ = false;
+    advanced_ = {};
     if (const auto now = progress(); now && observer.progress) observer.progress(*now);
   } else if (auto* updated = std::get_if<Updated>(&event); updated != nullptr && current_) {
     current_->results = std::move(updated->results);
@@ -112,6 +113,8 @@ bool WorkerHandle::handle(Event event, const Observer& observer) {
       turn_ = false;
     }
     return true;
+  } else if (auto* advanced = std::get_if<Advanced>(&event)) {
+    advanced_ = std::move(*advanced);
   } else if (const auto* closed = std::get_if<Closed>(&event)) {
     if (observer.interval && current_ && closed->index < current_->results.size()) {
       observer.interval(current_->results[closed->index], closed->interval);
@@ -152,7 +155,7 @@ void WorkerHandle::send(const Go& go) {
 
 void WorkerHandle::stop() {
   stopping_ = true;
-  // Only a burn has anything to add by finishing its iteration.
+  // Only a case that has sent results has anything to add by finishing its step.
   if (current_ && current_has_results_) {
     send({true});
   } else {
@@ -180,8 +183,11 @@ std::optional<Progress> WorkerHandle::progress() const {
   }
   // The guesses are scaled by how they have held so far.
   const double pace = (began_at_ - first_began_at_ + 2) / (current_->expected_before + 2);
+  const double own =
+      advanced_.seconds_left.value_or(pace * current_->expected_own - (now_seconds() - began_at_));
   progress.seconds_left =
-      std::max(1.0, pace * current_->expected_after - (now_seconds() - began_at_));
+      std::max(1.0, own + pace * (current_->expected_after - current_->expected_own));
+  progress.stage = advanced_.stage;
   return progress;
 }
 

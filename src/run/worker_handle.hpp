@@ -62,6 +62,7 @@ class WorkerHandle {
   bool turn_ = false;  // it waits for a turn alone, or is taking one
   Outcome outcome_;
   std::optional<Began> current_;
+  Advanced advanced_;  // in the current case
   bool current_has_results_ = false;
   double first_began_at_ = 0, began_at_ = 0;
   double dead_seconds_ = 0;

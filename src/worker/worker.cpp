@@ -68,6 +68,9 @@ class SocketChannel final : public SupervisorChannel {
   void interval(std::size_t index, const Interval& interval) override {
     send(Closed{index, interval});
   }
+  void progress(const std::string& stage, std::optional<double> seconds_left) override {
+    send(Advanced{stage, seconds_left});
+  }
   void wait_for_others() override {
     send(Paused{false});
     go_.acquire();
@@ -102,6 +105,7 @@ void measure_all(CheckContext& context, SocketChannel& supervisor, const Assignm
       each.results[0].params["memory_node"] = static_cast<std::uint64_t>(nodes->memory_node);
     }
     began.results = each.results;
+    began.expected_own = each.expected_seconds;
     supervisor.send(began);
     assignment.repeat.empty() ? run_and_confirm(context, each) : run_case(context, each);
     supervisor.send(Updated{each.results, true});
