@@ -33,6 +33,8 @@ extern "C" {
 #define ASSAY_MAX_AXES 8
 /* The most runs and audits that the core leaves uncollected. */
 #define ASSAY_MAX_QUEUED 256
+/* The weights for each column in `project_real`. */
+#define ASSAY_REAL_WEIGHTS 16
 /* Outputs are filled with this byte before a run: a NaN in every output format. */
 #define ASSAY_POISON_BYTE 0xFF
 
@@ -100,7 +102,7 @@ typedef struct assay_matrix {
 typedef enum assay_pattern_kind {
   ASSAY_PATTERN_CONSTANT, /* every scalar has the bits `parameter` */
   ASSAY_PATTERN_UNIFORM,  /* floats in (-1, 1) times 2^-parameter; integers of any value */
-  ASSAY_PATTERN_INTEGERS, /* whole numbers of magnitude 1 to `parameter` */
+  ASSAY_PATTERN_INTEGERS, /* whole numbers of magnitude 1 to `parameter` (a power of 2 past 2^31) */
   ASSAY_PATTERN_SPARSE,   /* 1 with probability parameter / 2^32, else 0 */
   ASSAY_PATTERN_CHAIN,    /* one cycle through `parameter` cache lines */
   /* For memory tests: a 32-bit word that follows from its position, XOR `parameter`. */
@@ -160,13 +162,16 @@ typedef struct assay_work {
 /* How an engine wants its operands. Only `scratch_bytes` counts for work other than a GEMM. */
 typedef struct assay_layout {
   assay_format input, output;
-  const char* accumulator;   /* such as "fp32" */
-  uint32_t accumulator_bits; /* significand bits that a floating-point sum really keeps */
+  const char* accumulator; /* such as "fp32" */
+  /* The significand bits that a floating-point sum really keeps. With 12 to 22, the engine must add
+   * its sum to one in fp32 after at most 256 products. */
+  uint32_t accumulator_bits;
   /* Storage is padded with zeros to these multiples of m, n and k; 0 means 1. An engine may
    * compute the padded product. The matrices keep their unpadded rows and columns. */
   uint32_t pad_m, pad_n, pad_k;
   uint32_t transposed_b;  /* B is stored with row_stride 1; real types only */
   uint64_t scratch_bytes; /* at most this much is allocated by `prepare` */
+  uint64_t deterministic; /* every run of a job gives the same bits, so any difference is a fault */
 } assay_layout;
 
 typedef enum assay_ceiling_source {
@@ -222,6 +227,10 @@ typedef struct assay_outcome {
   uint64_t wrong;                      /* of an audit: how many scalars break the rule */
   uint64_t first_wrong;                /* the least row * cols + col among them */
   uint64_t actual_bits, expected_bits; /* of that scalar */
+  /* How the wrong scalars of ASSAY_RULE_EQUAL are spread. */
+  uint64_t wrong_bits; /* set where any of them differs */
+  uint32_t last_row, least_col, greatest_col;
+  uint32_t col_changes; /* the bits in which their columns' numbers are not all the same */
 } assay_outcome;
 
 /* ---- Devices ---- */
@@ -319,7 +328,7 @@ typedef struct assay_device assay_device;
 typedef struct assay_job assay_job;
 
 /* Everything on a device happens in the order of the calls. `run` and `audit` only queue their
- * work; `collect` waits for the oldest of them; `read`, `write` and `project` wait for it all. */
+ * work; `collect` waits for the oldest of them; `read`, `write` and projections wait for all. */
 typedef struct assay_plugin {
   uint32_t abi_version;
   uint32_t size; /* sizeof(assay_plugin) */
@@ -375,6 +384,11 @@ typedef struct assay_plugin {
   int32_t (*locate)(assay_job* job, uint64_t row, uint64_t col);
   /* The host's NUMA node that holds the byte at `offset` in the matrix's buffer, or -1. */
   int32_t (*numa_node)(assay_device* device, const assay_matrix* matrix, uint64_t offset);
+  /* With W = ASSAY_REAL_WEIGHTS, sums[row * W + j] = the row's scalars times weights[col * W + j],
+   * in fp64. Both arrays are in host memory. If this is unsupported, the core reads the matrix and
+   * computes the sums on the host. */
+  assay_status (*project_real)(assay_device* device, const assay_matrix* matrix,
+                               const double* weights, double* sums);
 } assay_plugin;
 
 __attribute__((visibility("default"))) const assay_plugin* assay_plugin_entry(void);

@@ -33,6 +33,9 @@ enum class Cause {
   kEccErrors
 };
 enum class ExpectedSource { kUser, kBaseline, kPeers, kDevice };
+/// Where wrong values lie. A lane is every fourth, eighth or sixteenth column; `kBit` is the same
+/// bit of values anywhere.
+enum class Spread { kElement, kRow, kColumn, kLane, kTile, kBit, kScattered };
 enum class GpuState {
   kListed,    // by a back end
   kUnlisted,  // although this job may use it
@@ -186,6 +189,7 @@ struct Mismatch {
   std::optional<std::string> expected_bits, xor_bits;
   std::optional<std::uint64_t> iteration;
   std::optional<int> cpu;
+  std::optional<Open<Spread>> spread;
   // Only from a test of the memory itself:
   std::optional<std::uint64_t> offset_bytes;
   std::optional<std::string> pattern, second_read_bits;

@@ -151,6 +151,10 @@ class CpuDevice : public sdk::Device {
     return sdk::project_on_host(matrix, weights, sums, team_.parallel_for());
   }
 
+  void project_real(const assay_matrix& matrix, const double* weights, double* sums) override {
+    sdk::project_real_on_host(matrix, weights, sums, team_.parallel_for());
+  }
+
   void audit(const assay_audit& audit) override {
     const bool march =
         audit.rule == ASSAY_RULE_PATTERN && stream::is_march(audit.subject, audit.pattern);

@@ -22,7 +22,8 @@ function(assay_gpu_kernels object)
 endfunction()
 
 assay_gpu_objects(assay_gpu_common
-  ceiling.cpp checker.cpp gemm.cpp job.cpp model.cpp permute.cpp plugin.cpp queue.cpp vectors.cpp)
+  ceiling.cpp checker.cpp gemm.cpp job.cpp model.cpp permute.cpp plugin.cpp queue.cpp rotation.cpp
+  vectors.cpp)
 assay_gpu_objects(assay_gpu_sysfs hip/sysfs.cpp)
 
 include(cuda/Cuda.cmake)

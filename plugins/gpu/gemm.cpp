@@ -123,6 +123,9 @@ JobSpec gemm_spec(const JobRequest& request, const Engine& engine) {
   JobSpec spec;
   spec.variants = engine.variants(product, request.stream);
   spec.exchangeable_operands = 3;
+  if (request.work.repeatable != 0) {
+    spec.rotation = std::make_shared<Rotation>(request.stream, request.card.units);
+  }
   const double allowance = engine.is_judged(product.dtype) ? shape_allowance(product) : 0;
   spec.ceiling = [card = request.card, product, allowance](double seconds) {
     const double operations = (sdk::is_complex(product.dtype) ? 8 : 2) *
@@ -174,6 +177,7 @@ assay_layout gemm_layout(const Card& card, const assay_work& work) {
   layout.pad_k = storage.pad_k;
   layout.transposed_b = storage.transposed_b ? 1 : 0;
   layout.scratch_bytes = engine.scratch_bytes;
+  layout.deterministic = 1;
   if (storage.accumulator_bits != 0) layout.accumulator_bits = storage.accumulator_bits;
   if (work.dtype == ASSAY_FP8 && card.architecture.starts_with("gfx94")) {
     layout.input = ASSAY_FORMAT_E4M3_FNUZ;

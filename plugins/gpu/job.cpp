@@ -130,13 +130,13 @@ class Job final : public sdk::Job {
 
   [[nodiscard]] std::string kernel() const override { return runner_.variant.name; }
 
-  void run(const assay_matrix* operands, std::uint64_t iterations,
-           std::uint64_t /*turn*/) override {
+  void run(const assay_matrix* operands, std::uint64_t iterations, std::uint64_t turn) override {
     const bool graphs_fit = std::equal(tuned_on_.begin(), tuned_on_.end(), operands,
                                        [](const assay_matrix& a, const assay_matrix& b) {
                                          return a.buffer == b.buffer && a.offset == b.offset;
                                        });
     if (spec_.begin) queue_.enqueue(spec_.begin);
+    if (spec_.rotation) queue_.enqueue([&] { spec_.rotation->before(turn, runner_.seconds); });
     queue_.submit(
         [&] {
           if (graphs_fit) return runner_.enqueue(queue_.stream(), operands, iterations);

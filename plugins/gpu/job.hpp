@@ -8,6 +8,7 @@
 
 #include "card.hpp"
 #include "queue.hpp"
+#include "rotation.hpp"
 
 namespace assay::gpu {
 
@@ -31,6 +32,7 @@ struct JobSpec {
   Queue::Work begin;                   // before a run, and not timed
   Queue::Report report;                // after it
   std::shared_ptr<void> scratch;
+  std::shared_ptr<Rotation> rotation;  // only in a burn
   /// Gets the time of an iteration. Empty for work that has no ceiling.
   std::function<assay_ceiling(double seconds)> ceiling;
 };

@@ -78,6 +78,10 @@ class Device final : public sdk::Device {
     return checker_.project(matrix, weights, sums);
   }
 
+  void project_real(const assay_matrix& matrix, const double* weights, double* sums) override {
+    checker_.project_real(matrix, weights, sums);
+  }
+
   void audit(const assay_audit& audit) override { checker_.audit(audit); }
 
   assay_layout layout(const assay_work& work) override {

@@ -130,8 +130,12 @@ void Stream::copy(void* to, const void* from, std::uint64_t bytes) const {
   check(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream_of(stream_)), "a copy");
 }
 
-void Stream::zero(void* device_memory, std::uint64_t bytes) const {
-  check(GPU(MemsetAsync)(device_memory, 0, bytes, stream_of(stream_)), "zeroing memory");
+void Stream::fill(void* device_memory, int byte, std::uint64_t bytes) const {
+  check(GPU(MemsetAsync)(device_memory, byte, bytes, stream_of(stream_)), "filling memory");
+}
+
+void Stream::start_after(const Event& event) const {
+  check(GPU(StreamWaitEvent)(stream_of(stream_), event_of(event.event_), 0), "ordering work");
 }
 
 void Stream::record(const Event& event) const {

@@ -60,8 +60,11 @@ class Stream {
   }
   /// Between any two places. With pageable memory the runtime may wait.
   void copy(void* to, const void* from, std::uint64_t bytes) const;
-  void zero(void* device_memory, std::uint64_t bytes) const;
+  void fill(void* device_memory, int byte, std::uint64_t bytes) const;
+  void zero(void* device_memory, std::uint64_t bytes) const { fill(device_memory, 0, bytes); }
   void record(const Event& event) const;
+  /// Later work waits until the event, as last recorded, has happened.
+  void start_after(const Event& event) const;
 
   /// `enqueue` may only queue kernels and device copies on this stream.
   [[nodiscard]] Graph capture(const std::function<void()>& enqueue) const;

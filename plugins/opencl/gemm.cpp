@@ -78,7 +78,9 @@ Source source_of(const Facts& facts, const Type& type) {
 
 assay_layout native_gemm_layout(const assay_work& work) {
   type_of(work.dtype);
-  return sdk::plain_layout(work.dtype);
+  assay_layout layout = sdk::plain_layout(work.dtype);
+  layout.deterministic = 1;
+  return layout;
 }
 
 JobSpec native_gemm_spec(Queue& queue, const assay_work& work) {

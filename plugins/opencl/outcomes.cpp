@@ -66,6 +66,11 @@ assay_outcome Outcomes::collect() {
     outcome.first_wrong = total.first_wrong;
     outcome.actual_bits = total.actual;
     outcome.expected_bits = total.expected;
+    outcome.wrong_bits = total.wrong_bits;
+    outcome.last_row = total.last_row;
+    outcome.least_col = total.least_col;
+    outcome.greatest_col = total.greatest_col;
+    outcome.col_changes = total.col_changes;
   }
   return outcome;
 }

@@ -13,7 +13,8 @@ namespace assay::opencl {
 /// Mirrors Partial in common.cl.
 struct Partial {
   cl_float sum[2], magnitude[2];
-  cl_ulong checksum, wrong, first_wrong, actual, expected;
+  cl_ulong checksum, wrong, first_wrong, actual, expected, wrong_bits;
+  cl_uint last_row, least_col, greatest_col, col_changes;
 };
 
 class Outcomes {

@@ -172,6 +172,9 @@ assay_outcome audit_staged(const assay_audit& audit, std::uint64_t block_bytes) 
             : sdk::audit_on_host(copy, on_all_threads);
     part.first_wrong = (block.top + part.first_wrong / block.cols) * extent.cols + block.left +
                        part.first_wrong % block.cols;
+    part.last_row += static_cast<std::uint32_t>(block.top);
+    part.least_col += static_cast<std::uint32_t>(block.left);
+    part.greatest_col += static_cast<std::uint32_t>(block.left);
     sdk::merge(total, part);
     if ((audit.rule == ASSAY_RULE_EQUAL && audit.poison != 0) ||
         (audit.rule == ASSAY_RULE_PATTERN && audit.invert != 0 && part.wrong == 0)) {

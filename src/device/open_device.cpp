@@ -1,6 +1,7 @@
 #include "device/open_device.hpp"
 
-#include <assay/sdk/audit.hpp>
+#include <algorithm>
+#include <assay/sdk/host_data.hpp>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -23,6 +24,14 @@ double pass_seconds(const Target& target, const assay_matrix& matrix) {
 
 }  // namespace
 
+assay_matrix block_of(assay_matrix matrix, std::uint64_t top, std::uint64_t left,
+                      std::uint64_t rows, std::uint64_t cols) {
+  matrix.offset = sdk::byte_offset(matrix, top, left);
+  matrix.rows = std::min(rows, matrix.rows - top);
+  matrix.cols = std::min(cols, matrix.cols - left);
+  return matrix;
+}
+
 OpenDevice::OpenDevice(const Target& target, const assay_options& options, Heartbeat heartbeat)
     : target_(target), plugin_(target.plugin), heartbeat_(std::move(heartbeat)) {
   reopen(options, [] {});
@@ -35,6 +44,7 @@ OpenDevice::~OpenDevice() {
 void OpenDevice::reopen(const assay_options& options, const std::function<void()>& between) {
   if (handle_ != nullptr) plugin_.calls().close(std::exchange(handle_, nullptr));
   between();
+  threads_ = std::max(options.threads, 1U);
   call(kOpeningSeconds, &assay_plugin::open, target_.device.backend.c_str(), target_.index,
        abi().in(options), &handle_);
 }
@@ -72,6 +82,19 @@ std::uint64_t OpenDevice::read(const assay_matrix& matrix, std::uint64_t row, st
   return bits;
 }
 
+assay_matrix OpenDevice::read(const assay_matrix& matrix, std::vector<std::uint64_t>& memory) {
+  const std::uint64_t bytes = sdk::byte_offset(matrix, matrix.rows - 1, matrix.cols - 1) +
+                              sdk::size_of(matrix.format) - matrix.offset;
+  memory.resize(bytes / sizeof memory[0] + 1);
+  // The call needs only the buffer.
+  assay_matrix copy = matrix;
+  copy.offset = 0;
+  call(ample_seconds(static_cast<double>(bytes)), &assay_plugin::read, handle_, abi().in(copy),
+       matrix.offset, bytes, memory.data());
+  copy.buffer = memory.data();
+  return copy;
+}
+
 void OpenDevice::write(const assay_matrix& matrix, std::uint64_t row, std::uint64_t col,
                        std::uint64_t bits) {
   call(0, &assay_plugin::write, handle_, abi().in(matrix), sdk::byte_offset(matrix, row, col),
@@ -95,6 +118,41 @@ Projection OpenDevice::project(const assay_matrix& matrix,
   call(pass_seconds(target_, matrix), &assay_plugin::project, handle_, abi().in(matrix),
        weights.data(), projection.sums.data(), &projection.inexact);
   return projection;
+}
+
+std::vector<double> OpenDevice::project_real(const assay_matrix& matrix,
+                                             const std::vector<double>& weights) {
+  std::vector<double> sums(matrix.rows * ASSAY_REAL_WEIGHTS);
+  const auto on_device = plugin_.calls().project_real;
+  expect(4 * pass_seconds(target_, matrix));
+  const assay_status status =
+      on_device == nullptr ? ASSAY_UNSUPPORTED
+                           : on_device(handle_, abi().in(matrix), weights.data(), sums.data());
+  if (status == ASSAY_UNSUPPORTED) {
+    project_real_here(matrix, weights.data(), sums.data());
+  } else {
+    plugin_.check(status);
+  }
+  return sums;
+}
+
+void OpenDevice::project_real_here(const assay_matrix& matrix, const double* weights,
+                                   double* sums) {
+  constexpr std::uint64_t kBlockScalars = 1 << 21;
+  const std::uint64_t rows = std::max<std::uint64_t>(kBlockScalars / matrix.row_stride, 1);
+  const std::uint64_t cols = std::max<std::uint64_t>(kBlockScalars / matrix.col_stride, 1);
+  std::vector<std::uint64_t> memory;
+  std::vector<double> parts;
+  for (std::uint64_t top = 0; top < matrix.rows; top += rows) {
+    for (std::uint64_t left = 0; left < matrix.cols; left += cols) {
+      const assay_matrix copy = read(block_of(matrix, top, left, rows, cols), memory);
+      parts.resize(copy.rows * ASSAY_REAL_WEIGHTS);
+      sdk::project_real_on_host(copy, weights + left * ASSAY_REAL_WEIGHTS, parts.data(),
+                                sdk::on_threads(threads_));
+      double* totals = sums + top * ASSAY_REAL_WEIGHTS;
+      std::transform(parts.begin(), parts.end(), totals, totals, std::plus{});
+    }
+  }
 }
 
 std::optional<int> OpenDevice::numa_node(const assay_matrix& matrix, std::uint64_t row,

@@ -18,6 +18,11 @@ using Heartbeat = std::function<void(double busy_seconds)>;
 /// More time than any healthy device needs to read or write that many bytes.
 constexpr double ample_seconds(double bytes) { return bytes / 2e8; }
 
+/// A part of a matrix, cut off at its edges. A plug-in may be given it only if it starts at a
+/// multiple of 256 bytes.
+assay_matrix block_of(assay_matrix matrix, std::uint64_t top, std::uint64_t left,
+                      std::uint64_t rows, std::uint64_t cols);
+
 struct Projection {
   std::vector<std::uint64_t> sums;
   std::uint64_t inexact = 0;
@@ -43,11 +48,15 @@ class OpenDevice {
 
   /// The bits of one scalar.
   std::uint64_t read(const assay_matrix& matrix, std::uint64_t row, std::uint64_t col);
+  /// Copies a matrix's bytes, from its first scalar to its last, and describes the copy.
+  assay_matrix read(const assay_matrix& matrix, std::vector<std::uint64_t>& memory);
   void write(const assay_matrix& matrix, std::uint64_t row, std::uint64_t col, std::uint64_t bits);
   void generate(const assay_matrix& matrix, const assay_pattern& pattern);
   void fill(const assay_matrix& matrix, std::uint64_t bits);
   void poison(const assay_matrix& matrix);
   Projection project(const assay_matrix& matrix, const std::vector<std::uint64_t>& weights);
+  /// ASSAY_REAL_WEIGHTS weights for each column give as many sums for each row.
+  std::vector<double> project_real(const assay_matrix& matrix, const std::vector<double>& weights);
   /// The host's NUMA node that holds a scalar, if the back end can tell.
   std::optional<int> numa_node(const assay_matrix& matrix, std::uint64_t row, std::uint64_t col);
 
@@ -62,6 +71,8 @@ class OpenDevice {
   friend class Job;
   friend class Operand;
 
+  void project_real_here(const assay_matrix& matrix, const double* weights, double* sums);
+
   [[nodiscard]] const PluginAbi& abi() const { return plugin_.abi(); }
 
   /// Sends a heartbeat that allows `seconds`, makes the call and checks its status.
@@ -75,6 +86,7 @@ class OpenDevice {
   Plugin plugin_;
   Heartbeat heartbeat_;
   assay_device* handle_ = nullptr;
+  unsigned threads_ = 1;
   std::deque<double> queued_seconds_;
 };
 

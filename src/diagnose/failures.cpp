@@ -16,6 +16,15 @@ namespace {
 constexpr const char* kFaultAdvice =
     "Drain the node, and send the errors in `dmesg` to the vendor.";
 
+constexpr std::pair<Spread, std::string_view> kSpreads[] = {
+    {Spread::kElement, "It is a single wrong element"},
+    {Spread::kRow, "The wrong values are in one row"},
+    {Spread::kColumn, "The wrong values are in one column"},
+    {Spread::kLane, "The wrong values are in evenly spaced columns, as from one SIMD lane"},
+    {Spread::kTile, "The wrong values are in one tile, as from one core or multiprocessor"},
+    {Spread::kBit, "The same bit is wrong in values all over the matrix"},
+    {Spread::kScattered, "The wrong values are all over the matrix"}};
+
 std::string describe_mismatch(const Mismatch& mismatch) {
   std::string text = fmt::format(". The first is element ({}, {}), with the bits {}", mismatch.row,
                                  mismatch.col, mismatch.actual_bits);
@@ -23,6 +32,9 @@ std::string describe_mismatch(const Mismatch& mismatch) {
     text += fmt::format(" instead of {} (XOR {})", *mismatch.expected_bits, *mismatch.xor_bits);
   }
   if (mismatch.cpu) text += fmt::format(", computed on CPU {}", *mismatch.cpu);
+  for (const auto& [spread, sentence] : kSpreads) {
+    if (mismatch.spread == spread) text += fmt::format(". {}", sentence);
+  }
   return text;
 }
 

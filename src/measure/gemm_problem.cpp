@@ -1,5 +1,11 @@
 #include "measure/gemm_problem.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 #include "core/sizes.hpp"
 #include "model/dtype.hpp"
 #include "verify/evidence.hpp"
@@ -30,6 +36,7 @@ GemmStorage storage_of(CheckContext& context, const GemmSpec& spec) {
   const std::uint64_t parts = parts_of(spec.dtype);
   const Shape padded{round_up(m, layout.pad_m), round_up(n, layout.pad_n),
                      round_up(k, layout.pad_k)};
+  const CheckMemory checks = check_memory(spec.dtype, spec.shape);
   GemmStorage storage{
       {spec.dtype, layout.input, layout.output, static_cast<int>(layout.accumulator_bits)},
       layout.accumulator == nullptr ? "" : layout.accumulator,
@@ -37,8 +44,8 @@ GemmStorage storage_of(CheckContext& context, const GemmSpec& spec) {
       {layout.input, k, n * parts, padded.k, padded.n * parts, layout.transposed_b != 0},
       {layout.output, m, n * parts, padded.m, padded.n * parts},
       layout.scratch_bytes,
-      // On the host: the probe's vectors.
-      {layout.scratch_bytes, 2 * sizeof(std::uint64_t) * parts * (m + n + k)}};
+      {layout.scratch_bytes + checks.device_bytes, checks.host_bytes},
+      layout.deterministic != 0};
   storage.footprint.add(storage.a, is_permuted(spec, &Contraction::a) ? 2 : 1);
   storage.footprint.add(storage.b, is_permuted(spec, &Contraction::b) ? 2 : 1);
   storage.footprint.add(storage.c);
@@ -75,8 +82,21 @@ Workload GemmProblem::workload() {
   return workload;
 }
 
-double GemmProblem::exact_pass(const std::function<double()>& run) {
-  load(exact_inputs(storage_.precision, spec_.shape.k, context_.plan.seed));
+double GemmProblem::exact_pass(const Run& run) {
+  return pass(exact_inputs(storage_.precision, spec_.shape.k, context_.plan.seed), run);
+}
+
+double GemmProblem::exact_passes(const Run& run) {
+  double seconds = exact_pass(run);
+  for (const GemmInputs& inputs :
+       full_width_inputs(storage_.precision, spec_.shape.k, context_.plan.seed)) {
+    seconds = std::min(seconds, pass(inputs, run));
+  }
+  return seconds;
+}
+
+double GemmProblem::pass(const GemmInputs& inputs, const Run& run) {
+  load(inputs);
   poison();
   const double seconds = run();
   check();
@@ -93,6 +113,7 @@ void GemmProblem::load(const GemmInputs& inputs) {
   product_.exact = inputs.exact;
   context_.device.generate(a_.matrix(), inputs.a);
   context_.device.generate(b_.matrix(), inputs.b);
+  samples_ = 0;
   probe_.reset();
   if (inputs.exact) probe_.emplace(context_.device, product_);
   for (StoredTensor& tensor : tensors_) tensor.take_from_matrix();
@@ -103,18 +124,52 @@ void GemmProblem::poison() {
   for (StoredTensor& tensor : tensors_) tensor.poison_matrix();
 }
 
+void GemmProblem::check_sample() {
+  const std::vector<std::uint64_t> before =
+      std::exchange(sample_hashes_, row_hashes(context_.device, c_.matrix()));
+  const bool first = ++samples_ == 1;
+  // With a deterministic engine, `check` of the last sample covers all that are equal to it. A
+  // long check here would let a GPU cool, and make the next samples look faster.
+  if (first ? storage_.deterministic : sample_hashes_ == before) return;
+  check();
+  if (!storage_.deterministic) return;
+  const std::uint64_t rows =
+      std::inner_product(before.begin(), before.end(), sample_hashes_.begin(), std::uint64_t{0},
+                         std::plus{}, std::not_equal_to{});
+  throw WrongResult(fmt::format(
+      "timed samples {} and {} differ in {} of {} rows, from row {} on, although their inputs are "
+      "the same",
+      samples_ - 1, samples_, rows, before.size(),
+      std::ranges::mismatch(before, sample_hashes_).in1 - before.begin()));
+}
+
 void GemmProblem::check() {
+  try {
+    check_elements();
+  } catch (WrongResult& wrong) {
+    if (auto& at = wrong.mismatch; at && !at->spread) {
+      at->spread = spread_around(context_.device, product_, at->row, at->col);
+    }
+    throw;
+  }
+  for (const Operand* operand : {&a_, &b_, &c_}) require_guards(*operand);
+}
+
+void GemmProblem::check_elements() {
   if (probe_) {
     probe_->check(context_.device, product_);
+  } else if (spec_.dtype == Dtype::kBool) {
+    require_boolean_product(context_.device, product_);
   } else {
     require_audit(context_.device,
                   {.rule = ASSAY_RULE_BOUNDED,
                    .scalar = largest_output(storage_.precision, spec_.shape.k),
                    .subject = c_.matrix()},
                   "the product");
+    require_rounded_product(context_.device, product_);
   }
+  // A device that generated and computed nothing would agree with itself.
   require_sampled_elements(context_.device, product_);
-  for (const Operand* operand : {&a_, &b_, &c_}) require_guards(*operand);
 }
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-// One GEMM on a device: its operands, its job and the two passes that check it.
+// One GEMM on a device: its operands, its job and the passes that check it.
 #pragma once
 
 #include <deque>
@@ -28,6 +28,7 @@ struct GemmStorage {
   OperandSpec a, b, c;
   std::uint64_t scratch_bytes;
   Footprint footprint;
+  bool deterministic;
 };
 
 /// Allocates nothing. Throws DeviceError if the engine declines.
@@ -44,15 +45,26 @@ class GemmProblem {
   /// All of one iteration, permutations included.
   [[nodiscard]] Workload workload();
 
+  /// Makes one iteration, and returns its seconds.
+  using Run = std::function<double()>;
+
   /// Multiplies whole numbers through `run`, and checks every element. Returns what `run` does.
-  double exact_pass(const std::function<double()>& run);
+  double exact_pass(const Run& run);
+  /// That, and the passes that use every bit of the inputs. Returns the seconds of the fastest.
+  double exact_passes(const Run& run);
   void load_random();
   /// Poisons all that an iteration writes.
   void poison();
+  /// Call it after each timed sample, and `check` after the last. Between them, they check every
+  /// element of every sample. It is quick if the sample has the same bits as the one before.
+  void check_sample();
+  /// Checks every element of the latest output.
   void check();
 
  private:
+  double pass(const GemmInputs& inputs, const Run& run);
   void load(const GemmInputs& inputs);
+  void check_elements();
 
   CheckContext& context_;
   GemmSpec spec_;
@@ -60,6 +72,8 @@ class GemmProblem {
   Operand a_, b_, c_;
   Product product_;
   std::optional<Probe> probe_;
+  std::vector<std::uint64_t> sample_hashes_;  // of the rows of the latest sample
+  std::uint64_t samples_ = 0;
   std::deque<StoredTensor> tensors_;
   std::optional<Job> job_;
 };

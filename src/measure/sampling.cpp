@@ -141,12 +141,14 @@ Totals sample(CheckContext& context, const Sampling& sampling, Result& result) {
                        rule.satisfied(samples, now_seconds() - start);
     probes.take_turn(totals.seconds);
     if (last && sampling.before_last) sampling.before_last();
+    if (sampling.before_each) sampling.before_each();
     const double wall_before = now_seconds();
     const double cpu_before = cpu_seconds();
     const assay_outcome outcome = sampling.step(count, asynchronous ? sense : nullptr);
     cpu += cpu_seconds() - cpu_before;
     wall += now_seconds() - wall_before;
     sense();
+    if (sampling.after_each) sampling.after_each();
     samples.push_back(outcome.seconds / static_cast<double>(count));
     totals = {totals.iterations + count, totals.seconds + outcome.seconds, totals.sum + outcome.sum,
               outcome, count};

@@ -27,7 +27,8 @@ struct Sampling {
       step;
   Job* job = nullptr;                   // names the kernel and knows the ceiling
   std::function<void()> before_last{};  // poisons the outputs, which the last sample must rewrite
-  double warmed_seconds = 0;            // by one iteration that has already run
+  std::function<void()> before_each{}, after_each{};  // of the samples, outside their time
+  double warmed_seconds = 0;                          // by one iteration that has already run
   std::uint64_t max_batch = 1 << 20;
 };
 

@@ -41,6 +41,9 @@ constexpr auto names(ExpectedSource) { return in_order("user", "baseline", "peer
 constexpr auto names(PartKind) {
   return in_order("host", "device", "core", "memory", "port", "link");
 }
+constexpr auto names(Spread) {
+  return in_order("element", "row", "column", "lane", "tile", "bit", "scattered");
+}
 constexpr auto names(GpuState) {
   return in_order("listed", "unlisted", "hidden", "no-access", "no-driver", "display");
 }

@@ -30,8 +30,8 @@ ASSAY_FIELDS(Rate, value, unit);
 ASSAY_FIELDS(Ceiling, value, source, data_sheet, healthy_share);
 ASSAY_FIELDS(Expected, value, source);
 ASSAY_FIELDS(Part, kind, id, pci_address, serial);
-ASSAY_FIELDS(Mismatch, row, col, actual_bits, expected_bits, xor_bits, iteration, cpu, offset_bytes,
-             pattern, second_read_bits, numa_node, if_any(aliased_offsets_bytes));
+ASSAY_FIELDS(Mismatch, row, col, actual_bits, expected_bits, xor_bits, iteration, cpu, spread,
+             offset_bytes, pattern, second_read_bits, numa_node, if_any(aliased_offsets_bytes));
 ASSAY_FIELDS(Interval, elapsed_seconds, seconds, iterations, errors, rate, temperature_celsius,
              power_watts, clock_hertz, if_any(throttle));
 ASSAY_FIELDS(Result, check, host, rank, device, part, engine, params, status, verified, cause,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/sizes.hpp"
 #include "model/dtype.hpp"
 #include "verify/seeded.hpp"
 
@@ -49,10 +50,28 @@ GemmInputs exact_inputs(const Precision& precision, std::uint64_t k, std::uint64
   inputs.a.spacing = (k * parts + limit - 1) / limit;
   const std::uint64_t terms = (k * parts + inputs.a.spacing - 1) / inputs.a.spacing;
   const std::uint64_t largest_product = limit / terms;
-  inputs.a.parameter = std::clamp<std::uint64_t>(largest_product / 2, 1, widest);
+  const auto root = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(largest_product)));
+  inputs.a.parameter = std::clamp<std::uint64_t>(root, 1, widest);
   inputs.b.kind = ASSAY_PATTERN_INTEGERS;
   inputs.b.parameter = std::min(largest_product / inputs.a.parameter, widest);
   return inputs;
+}
+
+std::vector<GemmInputs> full_width_inputs(const Precision& precision, std::uint64_t k,
+                                          std::uint64_t seed) {
+  if (!is_floating(precision.dtype)) return {};
+  const auto integers = [seed](Stream stream, std::uint64_t most, std::uint64_t spacing) {
+    assay_pattern pattern = make_pattern(ASSAY_PATTERN_INTEGERS, seed, stream, most);
+    pattern.spacing = spacing;
+    return pattern;
+  };
+  const std::uint64_t widest = std::uint64_t{1} << info_of(precision.dtype).input_bits;
+  const std::uint64_t parts = parts_of(precision.dtype);
+  // A library may add a complex number's parts before it multiplies, so one of them is zero. A
+  // column of B has its two parts in neighbouring rows, of which A meets only one.
+  return {{integers(Stream::kExactA, 1, k * parts), integers(Stream::kExactB, widest, parts), true},
+          {integers(Stream::kExactA, widest, parts * parts),
+           integers(Stream::kExactB, 1, round_up(k, parts)), true}};
 }
 
 GemmInputs random_inputs(const Precision& precision, std::uint64_t k, std::uint64_t seed) {
@@ -76,25 +95,8 @@ double largest_output(const Precision& precision, std::uint64_t k) {
   return 2 * std::ldexp(terms_of(precision, k), -2 * halvings(precision, k));  // 2: for rounding up
 }
 
-double error_bound(const Precision& precision, std::uint64_t k, double sum, double magnitude) {
-  // Each of n additions, in any order, is off by at most one part in 2^(bits - 1): a whole unit in
-  // the last place, because matrix units truncate. The fp64 reference has its own n roundings.
-  const double terms = terms_of(precision, k);
-  const double unit = std::ldexp(1.0, 1 - precision.accumulator_bits) + 0x1p-53;
-  double relative = std::expm1(std::min((terms + 4) * unit, 8.0));
-  // tf32 drops low bits of both factors.
-  if (const int bits = info_of(precision.dtype).input_bits;
-      bits < significand_bits(precision.input)) {
-    relative += (1 + relative) * std::ldexp(1.0, 2 - bits);
-  }
-  // The output is rounded once more, and a subnormal may be flushed: at every step, where the
-  // accumulator is as narrow as the output.
-  const sdk::FormatTraits output = sdk::traits_of(precision.output);
-  const double flushes =
-      precision.accumulator_bits <= significand_bits(precision.output) ? 2 * terms : 1;
-  const double accumulated = relative * magnitude;
-  return accumulated + std::ldexp(std::abs(sum) + accumulated, -output.fraction_bits) +
-         std::ldexp(flushes, 1 - output.exponent_bias);
+double typical_output(const Precision& precision, std::uint64_t k) {
+  return std::ldexp(std::sqrt(terms_of(precision, k)) / 3, -2 * halvings(precision, k));
 }
 
 }  // namespace assay

@@ -1,9 +1,10 @@
-// The inputs of a GEMM's two passes, and the rounding error that is allowed.
+// The inputs of a GEMM's passes.
 #pragma once
 
 #include <assay/plugin.h>
 
 #include <assay/plan.hpp>
+#include <vector>
 
 namespace assay {
 
@@ -20,9 +21,13 @@ struct GemmInputs {
   bool exact;
 };
 
-/// Integers that are small and sparse enough for every partial sum to be exact in any order. A uses
-/// as many bits as that allows, to detect arithmetic that is narrower than the type.
+/// Integers that are small and sparse enough for every partial sum to be exact in any order.
 GemmInputs exact_inputs(const Precision& precision, std::uint64_t k, std::uint64_t seed);
+
+/// Two more exact products, in which first B and then A uses every bit of its significand. Each
+/// element has a single term. None for the types whose `exact_inputs` use every bit.
+std::vector<GemmInputs> full_width_inputs(const Precision& precision, std::uint64_t k,
+                                          std::uint64_t seed);
 
 /// Dense random data, as it is timed, scaled so that no sum overflows.
 GemmInputs random_inputs(const Precision& precision, std::uint64_t k, std::uint64_t seed);
@@ -30,8 +35,7 @@ GemmInputs random_inputs(const Precision& precision, std::uint64_t k, std::uint6
 /// No element of the product of `random_inputs` is larger.
 double largest_output(const Precision& precision, std::uint64_t k);
 
-/// The most by which a floating-point element may differ from `sum`, its value computed in fp64,
-/// where its products' magnitudes add up to `magnitude`.
-double error_bound(const Precision& precision, std::uint64_t k, double sum, double magnitude);
+/// The root mean square of that product's elements, for a floating-point type.
+double typical_output(const Precision& precision, std::uint64_t k);
 
 }  // namespace assay

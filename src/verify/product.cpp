@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <assay/sdk/scalar.hpp>
-#include <cmath>
 #include <utility>
 
+#include "core/sizes.hpp"
 #include "model/dtype.hpp"
 #include "verify/evidence.hpp"
 
@@ -14,17 +14,10 @@ namespace {
 
 using Words = std::vector<std::uint64_t>;
 
-constexpr std::size_t kSampledLines = 12;  // rows, and as many columns
-
 /// The bits in which sums must agree: integer outputs wrap.
 std::uint64_t modulus_mask(const Product& product) {
   const bool wraps = info_of(product.precision.dtype).arithmetic == Arithmetic::kInteger;
   return wraps ? sdk::all_ones(product.c.format) : ~std::uint64_t{0};
-}
-
-std::uint64_t bits_of_whole(assay_format format, std::uint64_t whole) {
-  if (!sdk::is_float(format)) return whole & sdk::all_ones(format);
-  return sdk::encode(format, static_cast<double>(static_cast<std::int64_t>(whole)));
 }
 
 Words project_input(OpenDevice& device, const assay_matrix& input, const Words& weights) {
@@ -77,68 +70,18 @@ std::optional<Mismatch> find_in_row(OpenDevice& device, const Product& product, 
   return std::nullopt;
 }
 
-/// One scalar of C as the host computes it.
-struct Dot {
-  double sum = 0, magnitude = 0;
-  std::uint64_t whole = 0;
-
-  void add(double a, double b) {
-    sum += a * b;
-    magnitude += std::abs(a * b);
-    whole +=
-        static_cast<std::uint64_t>(static_cast<std::int64_t>(a) * static_cast<std::int64_t>(b));
+Words odd_weights(std::uint64_t count, std::uint64_t seed) {
+  Words weights(count);
+  for (std::size_t col = 0; col < count; ++col) {
+    weights[col] = random_word(seed, Stream::kWeights, col) | 1;
   }
-};
-
-/// For each sampled row, each sampled scalar column.
-std::vector<Dot> sampled_dots(OpenDevice& device, const Product& product, const Words& rows,
-                              const Words& cols) {
-  const bool complex = parts_of(product.precision.dtype) == 2;
-  std::vector<Dot> dots(rows.size() * cols.size());
-  std::vector<double> of_b(cols.size());
-  for (std::uint64_t p = 0; p < product.a.matrix.cols; ++p) {
-    if (p % 65536 == 0) device.expect(0);
-    for (std::size_t j = 0; j < cols.size(); ++j) {
-      // An imaginary part of A meets the other part of B, and i times i is -1.
-      of_b[j] = !complex     ? product.b.value(p, cols[j])
-                : p % 2 == 0 ? product.b.value(p / 2, cols[j])
-                             : product.b.value(p / 2, cols[j] ^ 1) * (cols[j] % 2 == 0 ? -1 : 1);
-    }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const double of_a = product.a.value(rows[i], p);
-      for (std::size_t j = 0; j < cols.size(); ++j) dots[i * cols.size() + j].add(of_a, of_b[j]);
-    }
-  }
-  return dots;
-}
-
-void require_element(const Product& product, std::uint64_t row, std::uint64_t col, const Dot& dot,
-                     std::uint64_t actual_bits) {
-  const Precision& precision = product.precision;
-  const assay_format format = product.c.format;
-  const double actual = sdk::decode(format, actual_bits);
-  if (is_floating(precision.dtype) && !product.exact) {
-    const double bound = error_bound(precision, product.b.matrix.rows, dot.sum, dot.magnitude);
-    if (std::abs(actual - dot.sum) <= bound) return;
-    throw WrongResult(fmt::format("an element is {:.9g}, but the fp64 reference is {:.9g} and "
-                                  "rounding explains at most {:.3g}",
-                                  actual, dot.sum, bound),
-                      mismatch_at(format, row, col, actual_bits, std::nullopt));
-  }
-  const std::uint64_t expected =
-      bits_of_whole(format, precision.dtype == Dtype::kBool ? (dot.whole != 0 ? 1 : 0) : dot.whole);
-  if (actual == sdk::decode(format, expected)) return;
-  throw WrongResult(
-      fmt::format("an element is {}, but should be {}", actual, sdk::decode(format, expected)),
-      mismatch_at(format, row, col, actual_bits, expected));
+  return weights;
 }
 
 }  // namespace
 
-Probe::Probe(OpenDevice& device, const Product& product) : weights_(product.c.cols) {
-  for (std::size_t col = 0; col < weights_.size(); ++col) {
-    weights_[col] = random_word(product.a.pattern.seed, Stream::kWeights, col) | 1;
-  }
+Probe::Probe(OpenDevice& device, const Product& product)
+    : weights_(odd_weights(product.c.cols, product.a.pattern.seed)) {
   Words through_b = project_input(device, product.b.matrix, weights_);
   if (parts_of(product.precision.dtype) == 2) {
     const Words real = std::exchange(through_b, {});
@@ -159,9 +102,15 @@ void Probe::check(OpenDevice& device, const Product& product) const {
     if (wrong_rows++ == 0) first = row;
   }
   if (wrong_rows != 0) {
+    std::optional<Mismatch> mismatch = find_in_row(device, product, first);
+    if (mismatch) mismatch->spread = spread_around(device, product, first, mismatch->col);
+    if (mismatch && wrong_rows > 1 &&
+        (mismatch->spread == Spread::kElement || mismatch->spread == Spread::kRow)) {
+      mismatch->spread = Spread::kScattered;
+    }
     throw WrongResult(fmt::format("{} of the {} rows of an exact product {} wrong", wrong_rows,
                                   expected_.size(), wrong_rows == 1 ? "is" : "are"),
-                      find_in_row(device, product, first));
+                      mismatch);
   }
   if (found.inexact != 0) {
     throw WrongResult(
@@ -169,17 +118,25 @@ void Probe::check(OpenDevice& device, const Product& product) const {
   }
 }
 
-void require_sampled_elements(OpenDevice& device, const Product& product) {
-  const std::uint64_t seed = product.a.pattern.seed;
-  const Words rows = pick_indices(product.c.rows, kSampledLines, seed);
-  const Words cols = pick_indices(product.c.cols, kSampledLines, ~seed);
-  const std::vector<Dot> dots = sampled_dots(device, product, rows, cols);
-  auto dot = dots.begin();
-  for (const std::uint64_t row : rows) {
-    for (const std::uint64_t col : cols) {
-      require_element(product, row, col, *dot++, device.read(product.c, row, col));
-    }
+CheckMemory check_memory(Dtype dtype, const Shape& shape) {
+  const auto [m, n, k] = shape;
+  const std::uint64_t parts = parts_of(dtype);
+  const std::uint64_t vectors = sizeof(std::uint64_t) * parts * (m + n + k);
+  const std::uint64_t bits_of_b = dtype == Dtype::kBool ? k * round_up(n, 64) / 8 : 0;
+  return {vectors, 3 * vectors + bits_of_b};
+}
+
+Words row_hashes(OpenDevice& device, assay_matrix matrix) {
+  // As integers, and as few of them as possible.
+  const std::uint64_t size = sdk::size_of(matrix.format);
+  if ((matrix.cols * size) % 4 == 0 && (matrix.row_stride * size) % 4 == 0) {
+    matrix.format = ASSAY_FORMAT_I32;
+    matrix.cols = matrix.cols * size / 4;
+    matrix.row_stride = matrix.row_stride * size / 4;
+  } else {
+    matrix.format = size == 2 ? ASSAY_FORMAT_I16 : ASSAY_FORMAT_I8;
   }
+  return device.project(matrix, odd_weights(matrix.cols, 0)).sums;
 }
 
 }  // namespace assay

@@ -30,7 +30,8 @@ if(TARGET assay_hip_host)
       EventElapsedTime EventRecord EventSynchronize Free GetDeviceCount GetErrorName GetErrorString
       GetLastError GraphDestroy GraphExecDestroy GraphInstantiateWithFlags GraphLaunch
       HostGetDevicePointer LaunchKernel Malloc MemGetInfo MemcpyAsync MemsetAsync SetDevice
-      StreamBeginCapture StreamCreateWithFlags StreamDestroy StreamEndCapture StreamSynchronize)
+      StreamBeginCapture StreamCreateWithFlags StreamDestroy StreamEndCapture StreamSynchronize
+      StreamWaitEvent)
     list(APPEND renamed hip${call}=cuda${call})
   endforeach()
   list(TRANSFORM renamed PREPEND "LINKER:--defsym=")

@@ -65,6 +65,24 @@ ASSAY_ANYWHERE Judgement judge(const assay_audit& audit, std::uint64_t row, std:
   return {true, actual};
 }
 
+ASSAY_ANYWHERE void merge_spread(assay_outcome& total, const assay_outcome& part) {
+  const bool first = total.wrong == 0;
+  total.wrong_bits |= part.wrong_bits;
+  total.col_changes |= part.col_changes | (first ? 0 : total.least_col ^ part.least_col);
+  if (first || part.least_col < total.least_col) total.least_col = part.least_col;
+  if (part.greatest_col > total.greatest_col) total.greatest_col = part.greatest_col;
+  if (part.last_row > total.last_row) total.last_row = part.last_row;
+}
+
+/// The outcome of one wrong scalar, in a matrix of `cols` columns.
+ASSAY_ANYWHERE assay_outcome wrong_scalar(std::uint64_t row, std::uint64_t col, std::uint64_t cols,
+                                          std::uint64_t actual, std::uint64_t expected) {
+  assay_outcome outcome{0, 0, 0, 0, 1, row * cols + col, actual, expected, actual ^ expected};
+  outcome.last_row = static_cast<std::uint32_t>(row);
+  outcome.least_col = outcome.greatest_col = static_cast<std::uint32_t>(col);
+  return outcome;
+}
+
 /// Adds the outcome of one part of an audit to that of the other parts.
 ASSAY_ANYWHERE void merge(assay_outcome& total, const assay_outcome& part) {
   if (part.wrong != 0 && (total.wrong == 0 || part.first_wrong < total.first_wrong)) {
@@ -72,6 +90,7 @@ ASSAY_ANYWHERE void merge(assay_outcome& total, const assay_outcome& part) {
     total.actual_bits = part.actual_bits;
     total.expected_bits = part.expected_bits;
   }
+  if (part.wrong != 0) merge_spread(total, part);
   total.wrong += part.wrong;
   total.sum += part.sum;
   total.magnitude += part.magnitude;
@@ -83,8 +102,8 @@ ASSAY_ANYWHERE void audit_scalar(const assay_audit& audit, std::uint64_t row, st
                                  assay_outcome& outcome) {
   const Judgement judgement = judge(audit, row, col);
   if (!judgement.right) {
-    const std::uint64_t index = row * extent_of(audit).cols + col;
-    merge(outcome, {0, 0, 0, 0, 1, index, judgement.actual, judgement.expected});
+    merge(outcome,
+          wrong_scalar(row, col, extent_of(audit).cols, judgement.actual, judgement.expected));
   }
   if (audit.rule == ASSAY_RULE_PIPELINE) {
     outcome.sum += judgement.term;

@@ -63,6 +63,10 @@ class Device : public Interface {
   /// Returns how many scalars are not whole numbers.
   virtual std::uint64_t project(const assay_matrix& matrix, const std::uint64_t* weights,
                                 std::uint64_t* sums) = 0;
+  virtual void project_real(const assay_matrix& /*matrix*/, const double* /*weights*/,
+                            double* /*sums*/) {
+    throw Failure(ASSAY_UNSUPPORTED, "this plug-in leaves sums in fp64 to the host");
+  }
   virtual void audit(const assay_audit& audit) = 0;
   virtual assay_layout layout(const assay_work& work) = 0;
   virtual std::unique_ptr<Job> prepare(const assay_work& work, const assay_matrix* operands) = 0;
@@ -143,6 +147,10 @@ inline void add_memory_calls(assay_plugin& table) {
   table.project = [](assay_device* device, const assay_matrix* matrix, const std::uint64_t* weights,
                      std::uint64_t* sums, std::uint64_t* inexact) {
     return guarded([&] { *inexact = self(device)->project(*matrix, weights, sums); });
+  };
+  table.project_real = [](assay_device* device, const assay_matrix* matrix, const double* weights,
+                          double* sums) {
+    return guarded([&] { self(device)->project_real(*matrix, weights, sums); });
   };
   table.audit = [](assay_device* device, const assay_audit* audit) {
     return guarded([&] { self(device)->audit(*audit); });

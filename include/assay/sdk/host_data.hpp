@@ -1,4 +1,4 @@
-// `generate`, `project` and `audit` for matrices that the host can address.
+// `generate`, the projections and `audit` for matrices that the host can address.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,9 @@
 #include <cstring>
 #include <functional>
 #include <mutex>
+#include <thread>
 #include <type_traits>
+#include <vector>
 
 namespace assay::sdk {
 
@@ -19,6 +21,18 @@ using RangeBody = std::function<void(std::uint64_t begin, std::uint64_t end)>;
 using ParallelFor = std::function<void(std::uint64_t count, const RangeBody& body)>;
 
 inline void serial_for(std::uint64_t count, const RangeBody& body) { body(0, count); }
+
+/// Starts its threads anew for each call.
+inline ParallelFor on_threads(unsigned threads) {
+  return [threads](std::uint64_t count, const RangeBody& body) {
+    const std::uint64_t share = (count + threads - 1) / threads;
+    std::vector<std::jthread> helpers;
+    for (std::uint64_t begin = share; begin < count; begin += share) {
+      helpers.emplace_back(body, begin, std::min(begin + share, count));
+    }
+    body(0, share);
+  };
+}
 
 namespace detail {
 
@@ -162,6 +176,23 @@ std::uint64_t project_span(const assay_matrix& matrix, Span span, const std::uin
   return inexact;
 }
 
+template <assay_format Format>
+void project_real_rows(const assay_matrix& matrix, const double* weights, double* sums,
+                       std::uint64_t begin, std::uint64_t end) {
+  // The weights of so many columns stay in the first-level cache while the rows go by.
+  constexpr std::uint64_t kCols = 128, kRows = 64;
+  BitsOf<Format> buffer[kCols];
+  for (std::uint64_t top = begin; top < end; top += kRows) {
+    for (std::uint64_t left = 0; left < matrix.cols; left += kCols) {
+      for (std::uint64_t row = top; row < std::min(top + kRows, end); ++row) {
+        const Span span{row, left, std::min(left + kCols, matrix.cols)};
+        project_real_span<Format>(gather(matrix, span, buffer), weights + left * ASSAY_REAL_WEIGHTS,
+                                  span.size(), sums + row * ASSAY_REAL_WEIGHTS);
+      }
+    }
+  }
+}
+
 /// The fast path of an audit. If it returns false, `audit_scalar` checks the span.
 template <assay_format Format>
 bool span_is_right(const assay_audit& audit, Span span, assay_outcome& outcome) {
@@ -230,6 +261,19 @@ inline std::uint64_t project_on_host(const assay_matrix& matrix, const std::uint
     all_inexact += inexact;
   });
   return all_inexact;
+}
+
+/// The scalars must be finite.
+inline void project_real_on_host(const assay_matrix& matrix, const double* weights, double* sums,
+                                 const ParallelFor& parallel_for) {
+  auto* project = detail::project_real_rows<ASSAY_FORMAT_F64>;
+  detail::with_format(matrix.format, [&](auto format) {
+    project = detail::project_real_rows<decltype(format)::value>;
+  });
+  std::fill_n(sums, matrix.rows * ASSAY_REAL_WEIGHTS, 0);
+  parallel_for(matrix.rows, [&](std::uint64_t begin, std::uint64_t end) {
+    project(matrix, weights, sums, begin, end);
+  });
 }
 
 inline assay_outcome audit_on_host(const assay_audit& audit, const ParallelFor& parallel_for) {

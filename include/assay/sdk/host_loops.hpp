@@ -214,6 +214,26 @@ bool project_whole(const BitsOf<Format>* scalars, const std::uint64_t* weights, 
   return true;
 }
 
+/// Adds the scalars times their ASSAY_REAL_WEIGHTS weights each to as many sums.
+template <assay_format Format>
+void project_real_span(const BitsOf<Format>* scalars, const double* weights, std::uint64_t count,
+                       double* sums) {
+  // The widest vector that every CPU has.
+  using Pair = double __attribute__((vector_size(16)));
+  double values[kSpanWidth];
+  for (std::uint64_t at = 0; at < count; ++at) values[at] = decode_branchless<Format>(scalars[at]);
+  Pair totals[ASSAY_REAL_WEIGHTS / 2];
+  std::memcpy(totals, sums, sizeof totals);
+  for (std::uint64_t at = 0; at < count; ++at) {
+#pragma GCC unroll 8
+    for (Pair& total : totals) {
+      total += Pair{weights[0], weights[1]} * values[at];
+      weights += 2;
+    }
+  }
+  std::memcpy(sums, totals, sizeof totals);
+}
+
 // ---- Audits ----
 
 template <class Bits>

@@ -47,14 +47,24 @@ ASSAY_ANYWHERE std::uint64_t next_in_chain(std::uint64_t line, std::uint64_t lin
   return line;
 }
 
+/// Zeros in the low half of an fp64 significand would test less, and draw less power.
+ASSAY_ANYWHERE std::uint64_t widened(std::uint32_t word) {
+  const std::uint32_t low = word * 0x9E3779B9U;
+  return std::uint64_t{word} << 32 | low;
+}
+
+/// From 1 to `most`.
+ASSAY_ANYWHERE std::uint64_t whole_magnitude(std::uint32_t word, std::uint64_t most) {
+  if (most > std::uint64_t{1} << 31) return 1 + (widened(word) >> 1 & (most - 1));
+  return 1 + ((word >> 1) * most >> 31);
+}
+
 ASSAY_ANYWHERE std::uint64_t uniform_bits(assay_format format, std::uint32_t word,
                                           std::uint64_t halvings) {
   if (!is_float(format)) return word & (format == ASSAY_FORMAT_BOOL ? 1 : all_ones(format));
   const auto scale = bits_as<double>((1023 - halvings) << 52);
   if (format == ASSAY_FORMAT_F64) {
-    // Zeros in the low half of the significand would draw less power than real data does.
-    const std::uint32_t low = word * 0x9E3779B9U;
-    const auto wide = static_cast<std::int64_t>(std::uint64_t{word} << 32 | low);
+    const auto wide = static_cast<std::int64_t>(widened(word));
     return bits_as<std::uint64_t>(static_cast<double>(wide >> 10 | 1) * 0x1p-53 * scale);
   }
   // Odd multiples of 2^-24: never 0 or 1, and exact in fp32.
@@ -113,7 +123,7 @@ ASSAY_ANYWHERE std::uint64_t pattern_bits(const assay_pattern& pattern, const as
     case ASSAY_PATTERN_COUNT: break;
     case ASSAY_PATTERN_UNIFORM: return uniform_bits(matrix.format, word, pattern.parameter);
     case ASSAY_PATTERN_INTEGERS: {
-      const auto magnitude = static_cast<std::int64_t>(1 + ((word >> 1) * pattern.parameter >> 31));
+      const auto magnitude = static_cast<std::int64_t>(whole_magnitude(word, pattern.parameter));
       const std::int64_t sign = matrix.format == ASSAY_FORMAT_BOOL ? 0 : -std::int64_t{word & 1};
       return encode(matrix.format, static_cast<double>((magnitude ^ sign) - sign));
     }

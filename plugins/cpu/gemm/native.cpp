@@ -56,6 +56,7 @@ assay_layout native_layout(const GemmContext& context, const assay_work& work) {
   const Choice choice = choose(context, work.dtype);
   assay_layout layout = sdk::plain_layout(work.dtype);
   layout.scratch_bytes = scratch_bytes(make_plan(context.team->layout(), *choice.kernel, work));
+  layout.deterministic = 1;
   // Rounding to odd errs as much as rounding to nearest with one bit less.
   if (choice.isa == Isa::kNeonBf16) --layout.accumulator_bits;
   return layout;

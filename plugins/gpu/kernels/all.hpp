@@ -7,6 +7,7 @@
 #include "data.hpp"
 #include "integer_gemm.hpp"
 #include "march.hpp"
+#include "occupy.hpp"
 #include "permute.hpp"
 #include "sweep.hpp"
 
@@ -27,11 +28,11 @@ struct KernelList {
 };
 
 using Kernels =
-    KernelList<Generate, Project, Audit, Compare, Fold<std::uint32_t>, Fold<double>,
+    KernelList<Generate, Project, ProjectReal, Audit, Compare, Fold<std::uint32_t>, Fold<double>,
                Fold<assay_outcome>, Sweep<Fill>, Sweep<Copy>, Sweep<Read>, Sweep<Triad>,
                Sweep<MultiplyAdd>, Sweep<Sum>, Sweep<Fused>, Sweep<Reduce>, Chase, Gather,
                Transpose, IntegerGemm<Int32Arithmetic>, IntegerGemm<Int16Arithmetic>,
-               IntegerGemm<BoolArithmetic>, WritePattern, VerifyPattern>;
+               IntegerGemm<BoolArithmetic>, WritePattern, VerifyPattern, Occupy>;
 
 /// The address that identifies a kernel of the list to the runtime.
 const void* kernel_address(std::size_t index);

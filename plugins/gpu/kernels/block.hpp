@@ -7,6 +7,7 @@
 //   Private<T>                a T for each thread that lives from one `each` to the next
 //   load<S>(p), store<S>(p,v) a Packet of device memory; S hints that it will not be used again
 //   add(p, v)                 an atomic addition
+//   pause(cycles)             does nothing for so many of the multiprocessor's cycles
 // Nothing depends on the width of a warp or wavefront.
 #pragma once
 

@@ -56,6 +56,11 @@ struct DeviceBlock {
   ASSAY_DEVICE static void add(std::uint64_t* to, std::uint64_t value) {
     atomicAdd(reinterpret_cast<unsigned long long*>(to), static_cast<unsigned long long>(value));
   }
+
+  ASSAY_DEVICE static void pause(std::uint32_t cycles) {
+    for (const auto start = clock64(); clock64() - start < cycles;) {
+    }
+  }
 };
 
 template <class Kernel>

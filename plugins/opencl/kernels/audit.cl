@@ -91,6 +91,14 @@ Partial merge(Partial total, Partial part) {
     total.actual = part.actual;
     total.expected = part.expected;
   }
+  if (part.wrong != 0) {
+    const uint least_col = total.wrong == 0 ? part.least_col : total.least_col;
+    total.wrong_bits |= part.wrong_bits;
+    total.col_changes |= part.col_changes | (least_col ^ part.least_col);
+    total.least_col = min(least_col, part.least_col);
+    total.greatest_col = max(total.greatest_col, part.greatest_col);
+    total.last_row = max(total.last_row, part.last_row);
+  }
   total.wrong += part.wrong;
   total.sum = add_pairs(total.sum, part.sum);
   total.magnitude = add_pairs(total.magnitude, part.magnitude);
@@ -109,11 +117,16 @@ void merge_group(Partial partial, __local Partial* group, __global Partial* to) 
   if (item == 0) *to = group[0];
 }
 
-void count_wrong(Partial* partial, ulong index, ulong actual, ulong expected) {
-  if (partial->wrong++ != 0 && partial->first_wrong < index) return;
-  partial->first_wrong = index;
-  partial->actual = actual;
-  partial->expected = expected;
+void count_wrong(Partial* partial, ulong row, ulong col, ulong cols, ulong actual, ulong expected) {
+  Partial one = empty_partial();
+  one.wrong = 1;
+  one.first_wrong = row * cols + col;
+  one.actual = actual;
+  one.expected = expected;
+  one.wrong_bits = actual ^ expected;
+  one.last_row = (uint)row;
+  one.least_col = one.greatest_col = (uint)col;
+  *partial = merge(*partial, one);
 }
 
 KERNEL audit(MATRIX(subject), MATRIX(a), MATRIX(b), MATRIX(c), Rule rule, __global Partial* partials) {
@@ -146,7 +159,7 @@ KERNEL audit(MATRIX(subject), MATRIX(a), MATRIX(b), MATRIX(c), Rule rule, __glob
       right = is_multiply_add(actual, d, DATA(float, c)[col], addend, &expected) || !rule.stored;
       add_term(&partial, d, DATA(float, c)[col], addend);
     }
-    if (!right) count_wrong(&partial, index, actual, expected);
+    if (!right) count_wrong(&partial, walk.row, col, rule.cols, actual, expected);
   }
   merge_group(partial, group, partials + get_group_id(0));
 }
@@ -174,7 +187,7 @@ KERNEL audit_pattern(MATRIX(subject), Pattern pattern, Rule rule, __global Parti
       const ulong expected =
           pattern_bits(pattern, subject, row, col, words.x) & all_ones(subject.bytes);
       if (actual != expected) {
-        count_wrong(&partial, row * subject.cols + col, actual, expected);
+        count_wrong(&partial, row, col, subject.cols, actual, expected);
       } else if (rule.invert) {
         store_bits(DATA(uchar, subject), subject.bytes, at, ~actual);
       }

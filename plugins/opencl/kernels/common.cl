@@ -18,7 +18,8 @@ typedef struct {
 // One work-group's part of an assay_outcome. Mirrors Partial in outcomes.hpp.
 typedef struct {
   float2 sum, magnitude;  // pairs
-  ulong checksum, wrong, first_wrong, actual, expected;
+  ulong checksum, wrong, first_wrong, actual, expected, wrong_bits;
+  uint last_row, least_col, greatest_col, col_changes;
 } Partial;
 
 // Shares [0, count) among the work-items. A CPU core wants one contiguous part; on a GPU,
@@ -48,7 +49,7 @@ float2 add_pairs(float2 a, float2 b) {
 }
 
 Partial empty_partial(void) {
-  const Partial partial = {(float2)(0.0f), (float2)(0.0f), 0, 0, 0, 0, 0};
+  const Partial partial = {(float2)(0.0f), (float2)(0.0f), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
   return partial;
 }
 

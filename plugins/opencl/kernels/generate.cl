@@ -47,11 +47,18 @@ ulong next_in_chain(ulong line, ulong lines) {
   return line;
 }
 
+ulong widened(uint word) { return upsample(word, word * 0x9E3779B9U); }
+
+ulong whole_magnitude(uint word, ulong most) {
+  if (most > 1UL << 31) return 1 + ((widened(word) >> 1) & (most - 1));
+  return 1 + (((word >> 1) * most) >> 31);
+}
+
 ulong uniform_bits(Matrix matrix, uint word, int halvings) {
   if (matrix.format == ASSAY_FORMAT_BOOL) return word & 1;
   if (matrix.fraction_bits == 0) return word & all_ones(matrix.bytes);
   if (matrix.format == ASSAY_FORMAT_F64) {
-    const long wide = as_long(upsample(word, word * 0x9E3779B9U));
+    const long wide = as_long(widened(word));
     return encode(matrix, (wide >> 10) | 1, -53 - halvings);
   }
   return encode(matrix, (as_int(word) >> 7) | 1, -24 - halvings);
@@ -99,7 +106,7 @@ ulong pattern_bits(Pattern pattern, Matrix matrix, ulong row, ulong col, uint wo
   switch (pattern.kind) {
     case ASSAY_PATTERN_UNIFORM: return uniform_bits(matrix, word, (int)pattern.parameter);
     case ASSAY_PATTERN_INTEGERS: {
-      const long magnitude = (long)(1 + (((word >> 1) * pattern.parameter) >> 31));
+      const long magnitude = (long)whole_magnitude(word, pattern.parameter);
       const bool negative = matrix.format != ASSAY_FORMAT_BOOL && (word & 1) != 0;
       return encode(matrix, negative ? -magnitude : magnitude, 0);
     }

@@ -6,6 +6,7 @@
 #include "model/dtype.hpp"
 #include "model/result.hpp"
 #include "verify/evidence.hpp"
+#include "verify/spread.hpp"
 
 namespace assay {
 
@@ -44,7 +45,7 @@ void BurnWorkload::with_cpu_of_error(const std::function<void()>& check) {
 }
 
 void BurnWorkload::exact_pass() {
-  with_cpu_of_error([&] { problem_.exact_pass([&] { return problem_.job().run(1).seconds; }); });
+  with_cpu_of_error([&] { problem_.exact_passes([&] { return problem_.job().run(1).seconds; }); });
 }
 
 void BurnWorkload::compute_reference() {
@@ -98,6 +99,8 @@ bool BurnWorkload::collect(double& since) {
   if (done.number == 0) stats_.add_error();
   Mismatch mismatch = mismatch_of(comparison(done.slot, false), compared);
   mismatch.iteration = done.number;
+  mismatch.spread =
+      spread_of(compared, problem_.product().c, parts_of(problem_.product().precision.dtype));
   if (queued_.empty()) {  // else a later run has moved the work
     mismatch.cpu = problem_.job().locate(
         mismatch.row, mismatch.col / parts_of(problem_.product().precision.dtype));

@@ -56,13 +56,14 @@ class PerCoreTest {
     try {
       GemmProblem problem(context_, spec_, 1e8);
       const auto once = [&] { return execute(context_, problem.workload(), 1).seconds; };
-      problem.exact_pass(once);
+      problem.exact_passes(once);
       context_.injector.interrupt();
       problem.load_random();
       double& best = best_seconds_.try_emplace(cpu, 1e9).first->second;
       for (int i = 0; i < samples; ++i) {
-        if (i + 1 == samples) problem.poison();
+        problem.poison();
         best = std::min(best, once());
+        problem.check_sample();
       }
       problem.check();
       result_.kernel = problem.job().kernel();

@@ -46,16 +46,29 @@ void measure(CheckContext& context, GemmSpec spec, Result& result) {
   result.accumulator = problem.storage().accumulator;
   Sampling sampling = sampling_of(context, problem.workload(), operations(spec.dtype, spec.shape),
                                   rate_unit(spec.dtype));
-  sampling.warmed_seconds = problem.exact_pass([&] { return sampling.step(1, {}).seconds; });
-  sampling.before_last = [&] { problem.poison(); };
+  double exact_seconds = 0;
+  sampling.warmed_seconds = problem.exact_passes([&] {
+    const double seconds = sampling.step(1, {}).seconds;
+    exact_seconds += seconds;
+    return seconds;
+  });
   problem.load_random();
-  const double sampling_start = now_seconds();
+  double sampled_seconds = -now_seconds();
+  const auto untimed = [&](auto member) {
+    return [&, member] {
+      sampled_seconds += now_seconds();
+      (problem.*member)();
+      sampled_seconds -= now_seconds();
+    };
+  };
+  sampling.before_each = untimed(&GemmProblem::poison);
+  sampling.after_each = untimed(&GemmProblem::check_sample);
   sample(context, sampling, result);
-  const double sampled_seconds = now_seconds() - sampling_start;
+  sampled_seconds += now_seconds();
   problem.check();
-  set_metric(result, Metric::kExactPassSeconds, sampling.warmed_seconds);
+  set_metric(result, Metric::kExactPassSeconds, exact_seconds);
   set_metric(result, Metric::kVerificationSeconds,
-             now_seconds() - start - sampled_seconds - sampling.warmed_seconds);
+             now_seconds() - start - sampled_seconds - exact_seconds);
   accept(result);
 }
 
@@ -112,7 +125,7 @@ Case case_of(const CheckContext& context, const GemmSpec& spec,
             }};
   }
   const double usual_rate = context.info().gpu ? 5e13 : 1e11 * context.threads;
-  const auto iterations = static_cast<double>(context.plan.iterations.value_or(5) + 1);
+  const auto iterations = static_cast<double>(context.plan.iterations.value_or(5) + 3);
   return {{result},
           0.7 + iterations * operations(spec.dtype, spec.shape) / usual_rate,
           [spec](CheckContext& on, Results& results) { measure(on, spec, results[0]); }};

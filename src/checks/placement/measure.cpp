@@ -34,11 +34,13 @@ void measure_placed(CheckContext& context, GemmSpec spec, Result& result) {
   result.accumulator = problem.storage().accumulator;
   const Workload workload = problem.workload();
   Sampling sampling = sampling_of(context, workload, operations(spec.dtype, spec.shape), "flop/s");
-  // The exact pass is the first warm-up.
-  problem.exact_pass([&] { return sampling.step(1, {}).seconds; });
+  // The exact passes are the first warm-up.
+  problem.exact_passes([&] { return sampling.step(1, {}).seconds; });
   problem.load_random();
   for (std::uint64_t i = 1; i < context.plan.warmup.value_or(kPlacementWarmups); ++i) {
     sampling.step(1, {});
+    // The first check may be a long one, which is better made before the ranks are timed.
+    problem.check_sample();
   }
   context.supervisor.wait_for_others();
 
@@ -50,10 +52,9 @@ void measure_placed(CheckContext& context, GemmSpec spec, Result& result) {
   // Threads are sampled outside the timed work: before the first and last samples, and at the end.
   placement::ThreadLog log;
   const auto look = [&] { log.add(placement::snapshot_threads()); };
-  sampling.before_last = [&] {
-    look();
-    problem.poison();
-  };
+  sampling.before_last = look;
+  sampling.before_each = [&] { problem.poison(); };
+  sampling.after_each = [&] { problem.check_sample(); };
   const placement::ThreadSnapshots team = placement::snapshot_threads();
   double cpu = 0;
   double wall = 0;

@@ -2,6 +2,8 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -118,6 +120,16 @@ bool is_offered(const Algorithm& algorithm, const Preference& preference, const 
   if (algorithm.id == kGaussian) return gaussian && is_complex(a.type);
   return algorithm.workspace_bytes <= preference.workspace_bytes &&
          (algorithm.reduction & ~preference.reductions) == 0;
+}
+
+/// Units take the elements of a product in turn, starting after those that are busy.
+void spoil_on_bad_unit(void* result, const Layout& layout, unsigned busy_units) {
+  const auto units = static_cast<unsigned>(number("UNITS", current_gpu(), 4));
+  const auto unit = static_cast<int>(number("BAD_UNIT", current_gpu(), -1));
+  if (unit < 0 || layout.type != CUDA_R_32F) return;
+  float& value = static_cast<float*>(result)[(unit + units - busy_units) % units];
+  if (value == std::trunc(value)) return;
+  value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) ^ 1);
 }
 
 }  // namespace
@@ -263,7 +275,11 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
     identity += " " + std::to_string(reinterpret_cast<std::uintptr_t>(part));
   }
   if (!is_capturing(stream)) ++counters().launches;
-  const cudaError_t error = enqueue(stream, {[product] { multiply(product); },
+  const auto work = [product, d, busy_units = take_busy_units()] {
+    multiply(product);
+    spoil_on_bad_unit(d, product.d.layout, busy_units);
+  };
+  const cudaError_t error = enqueue(stream, {work,
                                              seconds_for(flops * algorithm.slowness),
                                              {a, b, d},
                                              d,

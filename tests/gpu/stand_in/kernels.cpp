@@ -41,6 +41,7 @@ struct HostBlock {
     *aligned(packet) = value;
   }
   static void add(std::uint64_t* to, std::uint64_t value) { *to += value; }
+  static void pause(std::uint32_t /*cycles*/) {}
 };
 
 template <class Kernel>
@@ -98,8 +99,10 @@ template <class Kernel>
 stand_in::Operation bind(const void* arguments, unsigned blocks) {
   const Kernel kernel = *static_cast<const Kernel*>(arguments);
   stand_in::Operation operation{[kernel, blocks] { run_grid(kernel, blocks); }};
-  operation.touches.resize(sizeof kernel / sizeof(void*));
-  std::memcpy(operation.touches.data(), arguments, sizeof kernel);
+  for (std::size_t at = 0; at < sizeof kernel / sizeof(void*); ++at) {
+    std::memcpy(&operation.touches.emplace_back(), static_cast<void* const*>(arguments) + at,
+                sizeof(void*));
+  }
   operation.identity = std::to_string(Kernels::index_of<Kernel>()) + " " + std::to_string(blocks);
   operation.identity.append(static_cast<const char*>(arguments), sizeof kernel);
   describe(kernel, operation);

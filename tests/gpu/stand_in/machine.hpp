@@ -22,6 +22,8 @@
 //   Faults, from so many seconds of the GPU's work on:
 //                 WRONG, a bit flips in each result; HUNG; LOST; ABORT, in the library;
 //                 ERROR, the sticky error ERROR_CODE [214, uncorrectable ECC].
+//                 BAD_UNIT is the number of a unit whose fp32 fractions always have a wrong last
+//                 bit.
 //   Sensors, as VALUE or as START+STEP for each reading; a negative one is not supported:
 //                 TEMPERATURE [55]; SLOWDOWN_TEMPERATURE [92]; POWER [300]; POWER_LIMIT [700];
 //                 DEFAULT_POWER_LIMIT [700];
@@ -55,6 +57,8 @@ int current_gpu();
 cudaUUID_t uuid_of(int gpu, bool of_mig_instance);
 std::string uuid_text(int gpu);
 std::string pci_address_of(int gpu);
+/// How many units a second stream keeps busy when the next product starts.
+unsigned take_busy_units();
 /// Whether the fault has begun on that GPU.
 bool has(const std::string& fault, int gpu);
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <deque>
 #include <thread>
+#include <utility>
 
 #include "machine.hpp"
 
@@ -27,6 +28,7 @@ struct CUevent_st {
 struct CUstream_st {
   std::deque<std::pair<Operation, Clock::time_point>> pending;
   std::uint64_t queued = 0, done = 0;
+  std::uint64_t starts_at = 0;  // a position in the first stream
   std::optional<CUgraph_st> capture;
   bool capture_is_broken = false;
 };
@@ -47,7 +49,8 @@ struct Allocation {
 
 struct Process {
   int gpu = -1;
-  cudaStream_t stream = nullptr;
+  cudaStream_t stream = nullptr;  // the first; any other may only keep units busy
+  unsigned busy_units = 0;
   std::map<const char*, Allocation, std::greater<>> allocations;
   cudaError_t sticky = cudaSuccess;
   double busy_seconds = 0;
@@ -192,6 +195,8 @@ void restart() {
 
 int current_gpu() { return process.gpu; }
 
+unsigned take_busy_units() { return std::exchange(process.busy_units, 0); }
+
 bool has(const std::string& fault, int gpu) {
   return gpu == process.gpu && process.busy_seconds >= number(fault, gpu, 1e300);
 }
@@ -317,17 +322,27 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
     undefined("the kernels are written for rows of 256 threads");
   }
   if (!is_capturing(stream)) ++counters().launches;
-  return enqueue(stream, static_cast<const HostKernel*>(kernel)->bind(arguments[0], grid.x));
+  Operation operation = static_cast<const HostKernel*>(kernel)->bind(arguments[0], grid.x);
+  if (stream == nullptr || stream == process.stream) return enqueue(stream, std::move(operation));
+  if (!operation.touches.empty()) undefined("work on a second stream races with the first");
+  // It is in the way of the next product only if it starts when the work before that ends.
+  if (stream->starts_at == process.stream->queued) process.busy_units = grid.x;
+  return standing_error();
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  if (process.stream != nullptr) undefined("the stand-in has one stream");
   const cudaError_t error = create(stream);
-  if (error == cudaSuccess) process.stream = *stream;
+  if (error == cudaSuccess && process.stream == nullptr) process.stream = *stream;
   return error;
 }
 
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  stream->starts_at = event->position;
+  return standing_error();
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  if (stream != process.stream) return destroy(stream);
   wait_until(stream->queued);
   process.stream = nullptr;
   return destroy(stream);
