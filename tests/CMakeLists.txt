@@ -53,8 +53,13 @@ function(assay_add_double name file source)
 endfunction()
 
 assay_add_double(faulty_cpu faulty/cpu faulty_cpu.cpp REAL_PLUGIN="${ASSAY_PLUGIN_DIRECTORY}/cpu.so")
+assay_add_double(bad_memory bad-memory/cpu bad_memory.cpp REAL_PLUGIN="${ASSAY_PLUGIN_DIRECTORY}/cpu.so")
 assay_add_double(slow_blas slow-blas plain_blas.cpp WRONG=false)
 assay_add_double(wrong_blas wrong-blas plain_blas.cpp WRONG=true)
+
+add_test(NAME Campaign.MemoryFaults COMMAND /usr/bin/python3 -B
+         "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 20)
+set_tests_properties(Campaign.MemoryFaults PROPERTIES LABELS campaign TIMEOUT 300)
 
 # The examples are built here only so that the warnings and the linter cover them.
 add_library(examples OBJECT ../examples/program/main.cpp ../examples/plugin/plain.cpp)

@@ -52,6 +52,17 @@ TEST(Abi, ARequestThatSetsAFieldThePluginLacksIsUnsupported) {
   EXPECT_THAT([&] { return old_abi().in(assay_audit{.inputs = {{}, pinned}}); }, unsupported);
 }
 
+TEST(Abi, AShorterPatternKeepsTheFieldsAfterItInAnAudit) {
+  assay_sizes sizes = ASSAY_SIZES;
+  sizes.pattern -= sizeof(assay_pattern::origin);
+  sizes.audit -= sizeof(assay_pattern::origin);
+  const auto audit = PluginAbi(sizes).in(assay_audit{.pattern = {.seed = 3}, .descending = 1});
+  ASSERT_EQ(audit.bytes.size(), sizes.audit);
+  EXPECT_EQ(audit.bytes[offsetof(assay_audit, pattern.seed)], 3);
+  EXPECT_EQ(audit.bytes[sizes.audit - sizeof(assay_audit::descending)], 1);
+  EXPECT_THROW((void)PluginAbi(sizes).in(assay_audit{.pattern = {.origin = 1}}), DeviceError);
+}
+
 TEST(Abi, FieldsThatThePluginLacksComeBackAsZero) {
   assay_outcome outcome{.wrong = 5};
   *reinterpret_cast<double*>(static_cast<assay_outcome*>(old_abi().out(outcome))) = 2;

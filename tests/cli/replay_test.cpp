@@ -39,7 +39,7 @@ TEST(Replay, RepeatsTheWorkOfEveryCheckThatMeasuresOneDevice) {
         "gemm --sizes 16 --isa generic --engine native", "gemm --sizes 16 --engine blas",
         "memory --op alloc,fill,copy,read,triad,latency --sizes 64KiB",
         "pipeline --n 1000 --mode all", "burn --n 32 --dtype fp64 --memory 8MiB --max-temp 150",
-        "--only cores --threads 1"}) {
+        "memtest --memory 1MiB --passes 1", "--only cores --threads 1"}) {
     checks.merge(expect_replayed(arguments));
   }
   for (const Check& check : all_checks()) {

@@ -167,6 +167,12 @@ TEST(Conformance, EveryPipelineModeIsRightOnOddSizes) {
   expect_verified(tasks, true);
 }
 
+TEST(Conformance, AMemoryTestPassesOnOddSizes) {
+  expect_verified({MemtestTask{.memory_bytes = 4100, .passes = 1},
+                   MemtestTask{.memory_bytes = 3'000'004, .passes = 1}},
+                  true);
+}
+
 TEST(Conformance, ABurnRepeatsEveryTypeBitForBit) {
   for (Plan& plan : plans_for({BurnTask{.n = 67, .dtypes = kTypes, .memory_bytes = 64 << 20},
                                BurnTask{.n = 130, .dtypes = kTypes}})) {
@@ -179,9 +185,9 @@ TEST(Conformance, ABurnRepeatsEveryTypeBitForBit) {
 
 TEST(Conformance, EveryCheckFindsEveryInjectedWrongAnswer) {
   for (const Fault fault : {Fault::kBitflip, Fault::kNan, Fault::kZero}) {
-    for (Plan& plan :
-         plans_for({GemmTask{kTypes, {{37, 41, 43}}}, MemoryTask{kMemoryOps, {40'004}},
-                    PipelineTask{10'007, kModes}, BurnTask{.n = 40, .dtypes = kTypes}})) {
+    for (Plan& plan : plans_for({GemmTask{kTypes, {{37, 41, 43}}}, MemoryTask{kMemoryOps, {40'004}},
+                                 PipelineTask{10'007, kModes}, MemtestTask{.memory_bytes = 400'004},
+                                 BurnTask{.n = 40, .dtypes = kTypes}})) {
       SCOPED_TRACE("fault " + std::to_string(static_cast<int>(fault)));
       plan.inject = fault;
       EXPECT_GT(expect_results(plan, run(plan), false), 0);

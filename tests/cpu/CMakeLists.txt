@@ -1,4 +1,5 @@
-assay_add_test(cpu_test machine_test.cpp data_test.cpp stream_test.cpp autotune_test.cpp)
+assay_add_test(cpu_test machine_test.cpp data_test.cpp stream_test.cpp autotune_test.cpp
+               march_test.cpp)
 target_link_libraries(cpu_test PRIVATE assay_cpu_device)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 target_include_directories(cpu_test SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}")

@@ -34,7 +34,7 @@ const assay_plugin* assay_plugin_entry() {
     return example.generate(device, matrix, pattern);
   };
   table.audit = [](assay_device* device, const assay_audit* audit) {
-    require_zero(*audit, audit->subject, audit->inputs[2]);
+    require_zero(*audit, audit->subject, audit->inputs[2], audit->pattern);
     return example.audit(device, audit);
   };
   table.layout = [](assay_device* device, const assay_work* work, assay_layout* layout) {

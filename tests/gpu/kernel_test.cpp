@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <numeric>
 
+#include "../opencl/against_sdk/pattern_rule.hpp"
 #include "fixture.hpp"
 #include "gpu/library.hpp"
 
@@ -83,6 +84,12 @@ TEST_F(GpuKernels, GeneratingAndProjectingAgreeWithTheHost) {
       EXPECT_EQ(sums, host_sums);
     }
   }
+}
+
+TEST_F(GpuKernels, PatternsAreVerifiedAndInverted) {
+  // More tiles than the grid has blocks.
+  test::expect_memory_patterns(*sdk::detail::self(device), is_given() ? 5'000'011 : 140'011);
+  test::expect_matrix_patterns(*sdk::detail::self(device));
 }
 
 TEST_F(GpuKernels, AComparisonFindsEachFlipAndPoisonsOnlyItsScalars) {

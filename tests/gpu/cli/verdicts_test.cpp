@@ -150,7 +150,7 @@ TEST(GpuVerdict, EveryOutputShowsTheExpectedRate) {
             " memory --op copy,alloc --sizes 1MiB --iters 2 --csv c "
             "--html h --markdown m --prometheus p >t; "
             "grep -l '675 MB/s' t h m; grep -l 'not judged' t h m; "
-            "grep -c ',675000000,device,$' c; grep -c '^assay_expected.* 675000000$' p");
+            "grep -c ',675000000,device,,' c; grep -c '^assay_expected.* 675000000$' p");
   EXPECT_EQ(run.out, "t\nh\nm\nt\nh\nm\n1\n1\n");
 }
 

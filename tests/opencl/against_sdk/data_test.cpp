@@ -2,6 +2,7 @@
 #include <cmath>
 #include <random>
 
+#include "pattern_rule.hpp"
 #include "subject.hpp"
 
 namespace assay::test {
@@ -116,6 +117,11 @@ TEST_P(Data, EveryPatternHasTheBitsOfTheSdkInEveryFormat) {
       }
     }
   }
+}
+
+TEST_P(Data, PatternsAreVerifiedAndInverted) {
+  expect_memory_patterns(*device_);
+  expect_matrix_patterns(*device_);
 }
 
 TEST_P(Data, ProjectionsAreThoseOfTheSdk) {
