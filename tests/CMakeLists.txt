@@ -55,11 +55,22 @@ endfunction()
 assay_add_double(faulty_cpu faulty/cpu faulty_cpu.cpp REAL_PLUGIN="${ASSAY_PLUGIN_DIRECTORY}/cpu.so")
 assay_add_double(bad_memory bad-memory/cpu bad_memory.cpp REAL_PLUGIN="${ASSAY_PLUGIN_DIRECTORY}/cpu.so")
 assay_add_double(slow_blas slow-blas plain_blas.cpp WRONG=false)
+assay_add_double(subtle_blas subtle-blas subtle_blas.cpp)
 assay_add_double(wrong_blas wrong-blas plain_blas.cpp WRONG=true)
 
 add_test(NAME Campaign.MemoryFaults COMMAND /usr/bin/python3 -B
          "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 20)
 set_tests_properties(Campaign.MemoryFaults PROPERTIES LABELS campaign TIMEOUT 300)
+
+add_executable(gemm_faults ../bench/gemm_faults.cpp)
+target_link_libraries(gemm_faults PRIVATE assay_internals)
+target_compile_options(gemm_faults PRIVATE -O1 -fno-sanitize=all)
+set_target_properties(gemm_faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}")
+add_test(NAME Campaign.GemmFaults COMMAND gemm_faults "${ASSAY_PLUGIN_DIRECTORY}/cpu.so" 300 15)
+add_test(NAME Campaign.FalseAlarms COMMAND /usr/bin/python3 -B
+         "${PROJECT_SOURCE_DIR}/bench/false_alarms.py" --assay $<TARGET_FILE:assay_program>
+         --products 1 -- "--device cpu --engine all")
+set_tests_properties(Campaign.GemmFaults Campaign.FalseAlarms PROPERTIES LABELS campaign TIMEOUT 300)
 
 # The examples are built here only so that the warnings and the linter cover them.
 add_library(examples OBJECT ../examples/program/main.cpp ../examples/plugin/plain.cpp)

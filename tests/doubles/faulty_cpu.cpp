@@ -43,7 +43,8 @@ void corrupt_gemm(assay_job* job, const assay_matrix* operands) {
   const assay_matrix& c = operands[2];
   auto* bits = data_of<std::uint32_t>(c);
   const std::uint64_t count = c.rows * c.cols;
-  const bool random_inputs = std::abs(data_of<float>(operands[0])[0]) < 1;
+  const float corner = data_of<float>(operands[0])[0];
+  const bool random_inputs = corner != std::trunc(corner);
   if (has("overrun")) bits[count] = 0;
   if (has("underrun")) bits[-1] = 0;
   if (has("wrong-on-real-data") && random_inputs) data_of<float>(c)[count - 1] += 0.01F;
@@ -53,6 +54,11 @@ void corrupt_gemm(assay_job* job, const assay_matrix* operands) {
       bits[at] ^= 4;
       break;
     }
+  }
+  if (has("last-bit-once") && runs == 9) bits[3 * c.cols + 5] ^= 1;
+  for (std::uint64_t at = 0; has("weak-bit") && runs > 8 && at < count; at += 997) bits[at] ^= 4;
+  for (std::uint64_t at = 0; has("sign-lane") && random_inputs && at < count; ++at) {
+    if (at % c.cols % 16 == 5) bits[at] ^= 1U << 31;
   }
   static std::uint32_t* earlier = nullptr;
   if (has("forgetful") && runs == 8) earlier[3] ^= 16;
@@ -67,7 +73,7 @@ assay_status run(assay_job* job, const assay_matrix* operands, std::uint64_t ite
                                         : op == ASSAY_OP_FILL  ? 0
                                                                : 1];
   ++runs;
-  const bool idles = has("stale") && runs > 3;
+  const bool idles = has("stale") && runs > (op == ASSAY_OP_GEMM ? 5 : 3);
   const std::vector<float> before = idles           ? copy_of(output)
                                     : has("narrow") ? copy_of(operands[0])
                                                     : std::vector<float>{};
@@ -122,6 +128,14 @@ const assay_plugin* assay_plugin_entry() {
   if (has("abi-1")) table.abi_version = 1;
   if (has("no-sizes")) table.sizes = nullptr;
   if (has("short-table")) table.size = offsetof(assay_plugin, release);
+  if (has("wrong-checksum")) {
+    table.project_real = [](assay_device* device, const assay_matrix* matrix, const double* weights,
+                            double* sums) {
+      const assay_status status = real->project_real(device, matrix, weights, sums);
+      sums[0] += 1;
+      return status;
+    };
+  }
   // Zeros in, zeros out, and every comparison on the device agrees.
   if (has("dead"))
     table.generate = [](assay_device*, const assay_matrix*, const assay_pattern*) {

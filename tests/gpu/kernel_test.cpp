@@ -86,6 +86,30 @@ TEST_F(GpuKernels, GeneratingAndProjectingAgreeWithTheHost) {
   }
 }
 
+TEST_F(GpuKernels, RealProjectionsAreTheWeightedSums) {
+  constexpr std::uint64_t kWeights = ASSAY_REAL_WEIGHTS;
+  const std::uint64_t shapes[][4] = {{1, 1, 1, 1}, {67, 201, 208, 1}, {130, 65, 1, 136}};
+  for (const assay_format format : {ASSAY_FORMAT_F64, ASSAY_FORMAT_F32, ASSAY_FORMAT_F16,
+                                    ASSAY_FORMAT_BF16, ASSAY_FORMAT_E4M3}) {
+    for (const auto& [rows, cols, row_stride, col_stride] : shapes) {
+      const assay_matrix on_device = fill(matrix(format, rows, cols, row_stride, col_stride));
+      const Mirror copy = mirror(on_device);
+      std::vector<double> weights(cols * kWeights), sums(rows * kWeights), host_sums(sums);
+      std::iota(weights.begin(), weights.end(), 0.5);
+      must(plugin.project_real(device, &on_device, weights.data(), sums.data()));
+      sdk::project_real_on_host(copy.matrix, weights.data(), host_sums.data(), sdk::serial_for);
+      for (std::uint64_t at = 0; at < sums.size(); ++at) {
+        double expected = 0;
+        for (std::uint64_t col = 0; col < cols; ++col) {
+          expected += copy.at(at / kWeights, col) * weights[col * kWeights + at % kWeights];
+        }
+        ASSERT_NEAR(sums[at], expected, 1e-8);
+        ASSERT_NEAR(host_sums[at], expected, 1e-8);
+      }
+    }
+  }
+}
+
 TEST_F(GpuKernels, PatternsAreVerifiedAndInverted) {
   // More tiles than the grid has blocks.
   test::expect_memory_patterns(*sdk::detail::self(device), is_given() ? 5'000'011 : 140'011);
@@ -112,6 +136,9 @@ TEST_F(GpuKernels, AComparisonFindsEachFlipAndPoisonsOnlyItsScalars) {
       EXPECT_EQ(found.wrong, 2);
       EXPECT_EQ(found.first_wrong, rows / 2 * cols + 17);
       EXPECT_EQ(found.actual_bits ^ found.expected_bits, 1);
+      EXPECT_EQ(std::tuple(found.wrong_bits, found.last_row, found.least_col, found.greatest_col,
+                           found.col_changes),
+                std::tuple(1, rows - 1, 17, cols - 1, 17 ^ (cols - 1)));
       EXPECT_EQ(mirror(subject).bytes, poisoned.bytes);
     }
   }

@@ -135,5 +135,15 @@ TEST(GpuProgram, HipExplainsItsFaults) {
   EXPECT_EQ(measure(on_stand_in("ERROR=1e-5 ERROR_CODE=700", "hip-stand-in") + gemm).code, 3);
 }
 
+TEST(GpuProgram, AUnitThatIsAlwaysWrongCannotAgreeWithItselfInABurn) {
+  const std::string burn = " burn --device cuda:0 --dtype fp32 --n 64 --iters 40";
+  const Measured bad = measure(on_stand_in("PACED=0 BAD_UNIT=2") + burn);
+  EXPECT_EQ(bad.code, 1);
+  EXPECT_THAT(finding(bad.report, "wrong-result").evidence,
+              HasSubstr("differs from the verified first result"));
+  EXPECT_THAT(verified_devices(measure(on_stand_in("PACED=0") + burn).report),
+              ElementsAre("cuda:0"));
+}
+
 }  // namespace
 }  // namespace assay::testing
