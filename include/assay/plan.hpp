@@ -88,6 +88,7 @@ struct BurnTask {
   std::optional<std::uint64_t> memory_bytes;
   std::optional<double> memory_share;  // of what is free, from 0 to 1
   std::optional<double> max_celsius;
+  std::optional<double> pulse_seconds;  // the period of full load and idle, half each
 };
 
 /// Tests memory with patterns. With neither a size nor a share, it takes 90% of a GPU's free memory

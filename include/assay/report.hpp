@@ -205,6 +205,14 @@ struct Interval {
   double rate = 0;
   std::optional<double> temperature_celsius, power_watts, clock_hertz;
   std::vector<std::string> throttle;
+  std::optional<double> cpu_over_wall;  // a CPU's burn: how many CPUs' time it got
+  CpuList cpus;                         // those that it had left, if it lost some
+};
+
+/// A lasting fall in a burn's rate.
+struct Fall {
+  double start_seconds = 0;
+  Interval before, during;
 };
 
 struct Result {
@@ -229,6 +237,7 @@ struct Result {
   std::optional<Expected> expected;
   std::optional<std::string> not_judged;  // the reason
   std::optional<Part> part;
+  std::optional<Fall> fall;
 };
 
 struct Finding {

@@ -134,8 +134,7 @@ Invocation parse_arguments(const std::vector<std::string>& arguments) {
   if (!app.remaining().empty()) refuse_argument(app.remaining()[0], grammar, command);
   command.finish();
   // A library that the user names is the one to measure.
-  if (plan.engine.empty())
-    plan.engine = plan.blas && !has_job(plan, JobKind::kSustained) ? "blas" : "auto";
+  if (plan.engine.empty()) plan.engine = plan.blas ? "blas" : "auto";
   const auto to_stdout = [](const Destination& each) { return each.path == "-"; };
   if (std::count_if(invocation.destinations.begin(), invocation.destinations.end(), to_stdout) >
       1) {

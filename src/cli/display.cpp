@@ -90,17 +90,18 @@ void Display::progress(const Progress& progress) {
   }
 }
 
-bool Display::interval(const Result& result, const Interval& interval) {
+void Display::interval(const Result& result, const Interval& interval) {
   const Figures f = figures_of(result, interval);
   if (!live_table_) {
     draw("");
-    return write_all(
+    write_all(
         lines_fd_,
         printable(fmt::format(
             "{} {}: {} iterations, {}/s, {} now, {} overall, {} errors, {} used of {} reserved{}",
             f.elapsed, f.name, f.iterations, f.per_second, f.rate, f.overall, f.errors, f.used,
             f.reserved, f.sensors.empty() ? "" : ", " + f.sensors)) +
             "\n");
+    return;
   }
   Track& track = tracks_[f.name];
   track.rates.push_back(interval.rate);
@@ -116,18 +117,19 @@ bool Display::interval(const Result& result, const Interval& interval) {
                f.per_second,
                f.used + " / " + f.reserved};
   redraw();
-  return true;
 }
 
-void Display::alarms(const Report& report) {
-  for (const Finding& finding : report.findings) {
-    const std::string what = finding.code + " on " + finding.device.value_or(finding.host);
-    if (finding.severity != Severity::kFail || !alarms_.insert(what).second) continue;
-    draw("");
-    write_all(STDERR_FILENO,
-              painted(printable("fail: " + what), Color::kRed, wants_color(STDERR_FILENO)) + ": " +
-                  printable(finding.evidence + " " + finding.remedy) + "\n");
-  }
+void Display::alarm(const Finding& finding) {
+  const std::string what = finding.code + " on " + finding.device.value_or(finding.host);
+  draw("");
+  write_all(STDERR_FILENO,
+            painted(printable("fail: " + what), Color::kRed, wants_color(STDERR_FILENO)) + ": " +
+                printable(finding.evidence + " " + finding.remedy) + "\n");
+}
+
+void Display::warn(const std::string& message) {
+  draw("");
+  write_all(STDERR_FILENO, "assay: " + printable(message) + "\n");
 }
 
 void Display::redraw() {

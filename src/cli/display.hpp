@@ -5,7 +5,6 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "report/table.hpp"
@@ -28,10 +27,9 @@ class Display {
   ~Display() { draw(""); }
 
   void progress(const Progress& progress);
-  /// Returns false if nobody reads the lines any more.
-  bool interval(const Result& result, const Interval& interval);
-  /// Prints each failure once, as it happens, since a burn may run for days.
-  void alarms(const Report& report);
+  void interval(const Result& result, const Interval& interval);
+  void alarm(const Finding& finding);
+  void warn(const std::string& message);
 
  private:
   struct Track {
@@ -47,7 +45,6 @@ class Display {
   std::optional<Progress> progress_;
   std::map<std::string, std::size_t> announced_;  // cases, by device
   std::map<std::string, Track> tracks_;           // by device and type
-  std::set<std::string> alarms_;
   std::string drawn_;
   double logged_at_ = 0;
 };

@@ -10,8 +10,8 @@
 #include "cli/arguments.hpp"
 #include "cli/display.hpp"
 #include "cli/outputs.hpp"
+#include "cli/watcher.hpp"
 #include "cluster/session.hpp"
-#include "core/clock.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "model/check.hpp"
@@ -20,8 +20,6 @@ namespace assay::cli {
 namespace {
 
 constexpr int kBadArguments = 2, kCouldNotMeasure = 3, kSignalBase = 128;
-/// The files are rewritten this often while only a burn's figures change.
-constexpr double kRefreshSeconds = 1;
 
 std::atomic<int> stop_signal = 0;
 
@@ -48,34 +46,25 @@ std::string stdout_error() {
   return std::string("cannot write to standard output: ") + std::strerror(errno);
 }
 
-/// `failure` is set, and the run stopped, once an output cannot be written.
-Report watch(const Invocation& invocation, cluster::Session& session, Outputs& outputs,
-             std::optional<std::string>& failure) {
-  Display display(outputs.takes_stdout() ? STDERR_FILENO : STDOUT_FILENO, invocation.plan.verbose);
-  Observer observer;
-  observer.stop_requested = [&] { return stop_signal != 0 || failure; };
-  std::pair<std::size_t, Verdict> written{};
-  double written_at = 0;
-  observer.update = [&](const Report& report) {
-    const bool burning = std::any_of(report.results.begin(), report.results.end(), is_sustained);
-    if ((burning || report.ranks.size() > 1) && !invocation.quiet) display.alarms(report);
-    const std::pair state{report.results.size(), report.verdict};
-    if (failure || (state == written && now_seconds() - written_at < kRefreshSeconds)) return;
-    try {
-      outputs.write(report, false);
-    } catch (const OutputError& error) {
-      failure = error.what();
-    }
-    written = state;
-    written_at = now_seconds();
-  };
-  if (!invocation.quiet) {
-    observer.progress = [&](const Progress& progress) { display.progress(progress); };
-    observer.interval = [&](const Result& result, const Interval& interval) {
-      if (!display.interval(result, interval) && !failure) failure = stdout_error();
-    };
+/// Returns why standard output could not be written, unless that lost nothing.
+std::optional<std::string> print_report(const Invocation& invocation, const Outputs& outputs,
+                                        const Report& report) {
+  if (outputs.takes_stdout()) {
+    if (exit_code(report.verdict) != 0) write_all(STDERR_FILENO, to_text(report, {.brief = true}));
+    return std::nullopt;
   }
-  return session.run(observer);
+  std::string text =
+      to_text(report, {wants_color(STDOUT_FILENO), invocation.quiet, invocation.show_machine});
+  if (!outputs.stored_path().empty()) text += "Report: " + printable(outputs.stored_path()) + "\n";
+  if (write_all(STDOUT_FILENO, text)) return std::nullopt;
+  // Ctrl-C also ends the `tee` of `assay burn | tee log`, and a burn's verdict took long to get.
+  const bool reader_is_gone = errno == EPIPE;
+  std::string error = stdout_error();
+  if (std::ranges::any_of(report.results, is_sustained) && write_all(STDERR_FILENO, text) &&
+      reader_is_gone) {
+    return std::nullopt;
+  }
+  return error;
 }
 
 int execute(const Invocation& invocation, std::optional<cluster::Session>& session) {
@@ -90,26 +79,23 @@ int execute(const Invocation& invocation, std::optional<cluster::Session>& sessi
   }
   Outputs outputs(invocation);
   if (!write_all(STDOUT_FILENO, "")) throw OutputError(stdout_error());
-  std::optional<std::string> failure;
-  Report report =
-      invocation.produce ? invocation.produce() : watch(invocation, *session, outputs, failure);
-  if (failure) report.complete = false;
+  std::optional<Watcher> watcher(std::in_place, invocation, outputs);
+  Observer observer = watcher->observer();
+  observer.stop_requested = [] { return stop_signal != 0; };
+  const Report report = invocation.produce ? invocation.produce() : session->run(observer);
+  watcher->finish_files();
+  // A report for standard output comes after the last line of progress.
+  if (outputs.takes_stdout()) watcher.reset();
   for (const Destination& each : invocation.destinations)
     log("writing {} to {}", each.option, each.path);
+  std::optional<std::string> failure;
   try {
     outputs.write(report, true);
   } catch (const OutputError& error) {
-    if (!failure) failure = error.what();
+    failure = error.what();
   }
-  if (outputs.takes_stdout()) {
-    if (exit_code(report.verdict) != 0) write_all(STDERR_FILENO, to_text(report, {.brief = true}));
-  } else {
-    std::string text =
-        to_text(report, {wants_color(STDOUT_FILENO), invocation.quiet, invocation.show_machine});
-    if (!outputs.stored_path().empty())
-      text += "Report: " + printable(outputs.stored_path()) + "\n";
-    if (!write_all(STDOUT_FILENO, text) && !failure) failure = stdout_error();
-  }
+  watcher.reset();
+  if (auto error = print_report(invocation, outputs, report); !failure) failure = std::move(error);
   if (failure) complain(*failure);
 
   if (report.verdict == Verdict::kFail) return exit_code(report.verdict);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,6 +80,8 @@ bool write_all(int fd, std::string_view text) {
   do {
     const ssize_t count = write(fd, text.data(), text.size());
     if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
+    pollfd writable{fd, POLLOUT, 0};
+    if (count < 0) poll(&writable, 1, -1);
     if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
   } while (!text.empty());
   return true;

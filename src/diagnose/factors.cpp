@@ -47,6 +47,11 @@ std::optional<Factor> mask_factor(const Subject& subject, const Result& result) 
   return factor;
 }
 
+std::optional<Factor> lost_cpus_factor(const Subject& /*subject*/, const Result& result) {
+  if (!result.fall || result.fall->during.cpus.empty()) return std::nullopt;
+  return Factor{"its CPU mask was narrowed to " + format_cpus(result.fall->during.cpus), {}};
+}
+
 std::optional<Factor> library_factor(const Subject& subject, const Result& result) {
   if (!subject.device.threads || result.engine == "native" || !result.params.contains("dtype"))
     return std::nullopt;
@@ -151,6 +156,7 @@ std::optional<Factor> busy_factor(const Subject& subject, const Result& result) 
   // A library may use fewer threads than it is given.
   if (!obtained || result.engine != "native" || !fills_device(subject.device, result))
     return std::nullopt;
+  if (result.fall && !result.fall->during.cpus.empty()) return std::nullopt;
   const double share = *obtained / available_cpus(subject, result);
   if (share >= kBusyShare) return std::nullopt;
   return Factor{
@@ -217,9 +223,9 @@ std::optional<Factor> sharing_factor(const Subject& /*subject*/, const Result& r
 }
 
 std::vector<Factor> factors_of(const Subject& subject, const Result& result, bool against_history) {
-  std::vector causes{quota_factor,   busy_factor,    swap_factor,
-                     library_factor, sharing_factor, power_limit_factor,
-                     thermal_factor, ecc_factor,     locked_clock_factor};
+  std::vector causes{quota_factor,        busy_factor,        swap_factor,    library_factor,
+                     sharing_factor,      power_limit_factor, thermal_factor, ecc_factor,
+                     locked_clock_factor, lost_cpus_factor};
   if (against_history) causes.insert(causes.begin(), {mask_factor, clock_factor});
   if (result.params.contains("host_memory"))
     causes.insert(causes.end(), {pcie_factor, pcie_generation_factor, far_memory_factor});

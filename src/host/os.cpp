@@ -22,6 +22,11 @@
 namespace assay::os {
 namespace {
 
+#ifdef __linux__
+/// The kernel can be built for 8192 CPUs.
+using Mask = std::array<cpu_set_t, 8>;
+#endif
+
 std::optional<std::uint64_t> system_free([[maybe_unused]] const Path& root) {
 #ifdef __APPLE__
   vm_statistics64_data_t pages{};
@@ -75,6 +80,27 @@ std::optional<std::uint64_t> address_limit() {
   return limit;
 }
 
+std::uint64_t oom_kills() { return field_in(read_text("/proc/vmstat"), "oom_kill").value_or(0); }
+
+CpuList cpus_of_all_threads() {
+  CpuList cpus;
+#ifdef __linux__
+  Mask all{};
+  std::error_code error;
+  for (std::filesystem::directory_iterator each("/proc/self/task", error), end;
+       !error && each != end; each.increment(error)) {
+    const auto thread = leading_number(each->path().filename().string()).value_or(0);
+    Mask own{};
+    sched_getaffinity(static_cast<pid_t>(thread), sizeof own, own.data());
+    CPU_OR_S(sizeof all, all.data(), all.data(), own.data());
+  }
+  for (std::size_t cpu = 0; cpu < 8 * sizeof all; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof all, all.data())) cpus.push_back(static_cast<int>(cpu));
+  }
+#endif
+  return cpus;
+}
+
 void describe_clock(const Path& root, int cpu, Host& host) {
   const Path policy = root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu)) / "cpufreq";
   const auto text = [&](const char* file) { return std::string(trim(read_text(policy / file))); };
@@ -112,7 +138,7 @@ void close_descriptors_above(int last_kept) {
 
 void confine_to([[maybe_unused]] const std::vector<int>& cpus) {
 #ifdef __linux__
-  std::array<cpu_set_t, 8> mask{};  // the kernel can be built for 8192 CPUs
+  Mask mask{};
   for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
 #endif

@@ -17,6 +17,12 @@ std::optional<std::uint64_t> free_memory(const Path& root, std::optional<int> nu
 
 std::optional<std::uint64_t> address_limit();
 
+/// How many processes the kernel has killed for lack of memory, in any cgroup.
+std::uint64_t oom_kills();
+
+/// The CPUs on which any thread of this process may run. Empty where the system does not say.
+CpuList cpus_of_all_threads();
+
 /// Sets the host's governor and clock limits from one CPU's frequency policy, where there is one.
 void describe_clock(const Path& root, int cpu, Host& host);
 

@@ -26,7 +26,7 @@ enum class Metric {
   kInjectedFaults, kElapsedSeconds, kSustainedRate, kBestIntervalRate, kWorstIntervalRate,
   kDropFromStart, kJoulesPerOperation, kMemoryUsedBytes, kMemoryReservedBytes, kChecksum,
   kCpuSeconds, kWaitingOverWall, kImbalance, kBusRate, kTestedBytes, kTestedShare, kPasses,
-  kPatterns, kMissingPasses, kHoldSeconds, kCount
+  kPatterns, kMissingPasses, kHoldSeconds, kSuspendedSeconds, kPulses, kCount
 };
 // clang-format on
 
@@ -122,6 +122,8 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kPatterns, "patterns"},
     {Metric::kMissingPasses, "missing_passes"},
     {Metric::kHoldSeconds, "hold_seconds"},
+    {Metric::kSuspendedSeconds, "suspended_seconds"},
+    {Metric::kPulses, "pulses"},
 });
 static_assert(matches_enum(kMetrics, &MetricInfo::metric));
 

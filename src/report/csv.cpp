@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::array kParamColumns{"op", "dtype", "m", "n", "k", "bytes", "mode", "threads"};
 /// New columns go at the end of the row, so that no earlier one moves.
-constexpr std::array kLastMetrics{Metric::kTestedBytes, Metric::kTestedShare, Metric::kPasses};
+constexpr std::array kLastMetrics{Metric::kTestedBytes, Metric::kTestedShare, Metric::kPasses,
+                                  Metric::kSustainedRate};
 
 class CsvRow {
  public:

@@ -60,6 +60,31 @@ std::string pairs_text(const Texts& texts, const char* between) {
       texts_of(texts, [&](const auto& each) { return each.first + between + each.second; }));
 }
 
+bool has_row_of_metrics(const Check& check, const Result& result) {
+  return !check.columns.empty() && &check_of(result) == &check &&
+         has_metric(result, Metric::kIterations);
+}
+
+/// For all of a report's devices, so each row says whose it is.
+Listing report_metrics_listing(const Check& check, const Report& report) {
+  ResultList results;
+  for (const Result& result : report.results) {
+    if (has_row_of_metrics(check, result)) results.push_back(&result);
+  }
+  Listing listing = metrics_listing(check, results);
+  listing.heading[0] = static_cast<char>(std::toupper(listing.heading[0]));
+  listing.alignment.insert(0, "ll");
+  listing.rows[0][0] = "work";
+  listing.rows[0].insert(listing.rows[0].begin() + 1, {"host", "device"});
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Row& row = listing.rows[i + 1];
+    row[0] = title_of(*results[i]);
+    row.insert(row.begin() + 1,
+               {report.hosts.size() > 1 ? results[i]->host : "", results[i]->device});
+  }
+  return listing;
+}
+
 }  // namespace
 
 Listing trim_listing(Listing listing, std::size_t most) {
@@ -124,6 +149,28 @@ Listing results_listing(const Report& report) {
          result.device, result.rate ? figure_cell(rate_text(result), result.rate->value) : "",
          expected_cell(result), share ? rate_cell(result.ceiling->value, result.rate->unit) : "",
          share_cell(share), time_cell(result), outcome_of(result), result.engine, note_on(result)});
+  }
+  return listing;
+}
+
+Listing metrics_listing(const Check& check, const ResultList& results) {
+  Listing listing{std::string(check.name), "l" + std::string(check.columns.size(), 'r'), {}};
+  Row& head = listing.rows.emplace_back(Row{listing.heading});
+  for (const Column& column : check.columns) head.emplace_back(column.heading);
+  for (const Result* result : results) {
+    if (!has_row_of_metrics(check, *result)) continue;
+    // A result that failed has no rate, and so no unit.
+    const auto dtype = named<Dtype>(text_in(result->params, "dtype"));
+    const std::string_view unit =
+        check.kind == CheckKind::kCompute ? rate_unit(dtype.value_or(Dtype::kFp32)) : "B/s";
+    Row& row = listing.rows.emplace_back(
+        Row{text_in(result->params, std::string(check.expect_key.parameter))});
+    for (const Column& column : check.columns) {
+      const auto value = metric_of(*result, column.metric);
+      row.push_back(value && column.format != nullptr
+                        ? figure_cell(column.format(*value, unit), *value)
+                        : metric_text(*result, column.metric));
+    }
   }
   return listing;
 }
@@ -233,6 +280,7 @@ std::vector<Listing> listings_of(const Report& report, std::size_t most_rows) {
     add(environment_listing(*comparison));
   } else {
     add(results_listing(report));
+    for (const Check& check : all_checks()) add(report_metrics_listing(check, report));
     add(skipped_listing(report));
   }
   add(machines_listing(report));

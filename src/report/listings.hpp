@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/check.hpp"
 #include "report/table.hpp"
 
 namespace assay {
@@ -27,6 +28,8 @@ Cell expected_cell(const Result& result);
 std::string rate_text(const Result& result);
 
 Listing results_listing(const Report& report);
+/// The check's own columns, for those of one device's results that are its own.
+Listing metrics_listing(const Check& check, const ResultList& results);
 Listing skipped_listing(const Report& report);
 /// What a vendor asks for: each host's system, libraries and devices.
 Listing machines_listing(const Report& report);

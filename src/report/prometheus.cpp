@@ -128,6 +128,8 @@ void expose_result(Exposition& out, const Result& result, const Texts& labels) {
             ? Gauge{"bandwidth_bytes_per_second", "The median bandwidth."}
             : Gauge{"operations_per_second", "The median rate of arithmetic or of loads."};
     out.add(gauge, labels, result.rate->value);
+    out.add({"sustained_operations_per_second", "A burn's rate, with the time of its checks."},
+            labels, metric_of(result, Metric::kSustainedRate));
     if (result.expected) {
       out.add(result.rate->unit == "B/s"
                   ? Gauge{"expected_bytes_per_second", "The lowest bandwidth that passes."}

@@ -33,10 +33,11 @@ ASSAY_FIELDS(Part, kind, id, pci_address, serial);
 ASSAY_FIELDS(Mismatch, row, col, actual_bits, expected_bits, xor_bits, iteration, cpu, spread,
              offset_bytes, pattern, second_read_bits, numa_node, if_any(aliased_offsets_bytes));
 ASSAY_FIELDS(Interval, elapsed_seconds, seconds, iterations, errors, rate, temperature_celsius,
-             power_watts, clock_hertz, if_any(throttle));
+             power_watts, clock_hertz, if_any(throttle), cpu_over_wall, if_any(cpus));
+ASSAY_FIELDS(Fall, start_seconds, before, during);
 ASSAY_FIELDS(Result, check, host, rank, device, part, engine, params, status, verified, cause,
              reason, kernel, accumulator, level, seconds, rate, ceiling, expected, not_judged,
-             metrics, if_any(throttle), mismatch, if_any(series));
+             metrics, if_any(throttle), mismatch, if_any(series), fall);
 ASSAY_FIELDS(Finding, code, severity, host, device, rank, part, evidence, remedy, command);
 ASSAY_FIELDS(Problem, host, subject, reason, requested, cause);
 ASSAY_FIELDS(Skipped, what, reason);

@@ -48,25 +48,9 @@ std::string reasons(const ResultList& results) {
 }
 
 std::string metrics_table(const Check& check, const ResultList& results, bool color) {
-  if (check.columns.empty()) return "";
-  std::vector<Row> rows{{std::string(check.name)}};
-  for (const Column& column : check.columns) rows[0].emplace_back(column.heading);
-  for (const Result* result : results) {
-    if (&check_of(*result) != &check || !has_metric(*result, Metric::kIterations)) continue;
-    // A result that failed has no rate, and so no unit.
-    const auto dtype = named<Dtype>(text_in(result->params, "dtype"));
-    const std::string_view unit =
-        check.kind == CheckKind::kCompute ? rate_unit(dtype.value_or(Dtype::kFp32)) : "B/s";
-    Row& row =
-        rows.emplace_back(Row{text_in(result->params, std::string(check.expect_key.parameter))});
-    for (const Column& column : check.columns) {
-      const auto value = metric_of(*result, column.metric);
-      row.emplace_back(value && column.format != nullptr ? column.format(*value, unit)
-                                                         : metric_text(*result, column.metric));
-    }
-  }
-  if (rows.size() == 1) return "";
-  std::string text = "\n" + table(rows, "l" + std::string(check.columns.size(), 'r'), color);
+  const Listing listing = metrics_listing(check, results);
+  if (listing.empty()) return "";
+  std::string text = "\n" + table(listing.rows, listing.alignment, color);
   if (check.table_note == nullptr) return text;
   return text + painted(std::string("  ") + check.table_note, Color::kDim, color) + "\n";
 }

@@ -17,6 +17,7 @@
 #include "host/installation.hpp"
 #include "host/launcher.hpp"
 #include "host/machine.hpp"
+#include "host/os.hpp"
 #include "run/protocol.hpp"
 
 namespace assay {
@@ -47,7 +48,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 }  // namespace
 
-Child::Child(Kind kind) {
+Child::Child(Kind kind) : earlier_oom_kills_(os::oom_kills()) {
   const bool mpi = kind == Kind::kMpi;
   auto [channel, its_channel] = channel_pair();
   auto [output, its_output] = channel_pair();
@@ -110,6 +111,11 @@ std::string Child::exit_reason() const {
   std::vector<std::string> lines = split(last_output_, '\n');
   std::erase(lines, "");
   return lines.empty() ? text : text + ", and last printed: " + join(lines, " | ");
+}
+
+bool Child::ran_out_of_memory() const {
+  const int status = status_.value_or(0);
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && os::oom_kills() > earlier_oom_kills_;
 }
 
 bool Child::was_terminated() const {

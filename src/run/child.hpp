@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -34,9 +35,12 @@ class Child {
   [[nodiscard]] std::string exit_reason() const;
   /// Whether it ended by a signal that is also sent to whole jobs.
   [[nodiscard]] bool was_terminated() const;
+  /// Whether the kernel killed it for lack of memory.
+  [[nodiscard]] bool ran_out_of_memory() const;
 
  private:
   pid_t pid_ = 0;
+  std::uint64_t earlier_oom_kills_;
   std::optional<int> status_;
   Channel channel_, output_;
   std::string last_output_;

@@ -12,7 +12,7 @@ ASSAY_FIELDS(MemoryTask, ops, bytes, caches);
 ASSAY_FIELDS(NumaTask, even_with_one_node);
 ASSAY_FIELDS(PipelineTask, n, modes);
 ASSAY_FIELDS(BurnTask, duration_seconds, n, dtypes, report_seconds, memory_bytes, memory_share,
-             max_celsius);
+             max_celsius, pulse_seconds);
 ASSAY_FIELDS(MemtestTask, memory_bytes, memory_share, passes, duration_seconds);
 ASSAY_FIELDS(CheckTask, level, only, skip, max_celsius);
 ASSAY_FIELDS(PlacementTask, n, dtype, ops, affinity_only);

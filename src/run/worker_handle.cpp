@@ -53,6 +53,10 @@ bool WorkerHandle::poll(double seconds, const Observer& observer) {
     dead_seconds_ += std::min(seconds, 0.25);
     if (stopping_) {
       kill();
+    } else if (child_->ran_out_of_memory()) {
+      lose(Cause::kNotMeasured,
+           "was killed by the kernel for lack of memory. Free some memory, raise the job's memory "
+           "limit, or ask for less");
     } else if (!child_->was_terminated() || dead_seconds_ > kSignalGraceSeconds) {
       lose(Cause::kWorkerDied, child_->exit_reason());
     }
@@ -134,10 +138,10 @@ void WorkerHandle::lose(Cause cause, const std::string& what) {
   const std::string reason = "its worker " + what;
   if (current_) {
     // Libraries abort or spin where they cannot reserve memory, which is not the device's fault.
-    const Status status = address_limited_ ? Status::kError : Status::kFail;
+    if (address_limited_) cause = Cause::kNotMeasured;
+    const Status status = cause == Cause::kNotMeasured ? Status::kError : Status::kFail;
     for (Result& result : current_->results) {
-      if (result.status != Status::kUnsupported)
-        reject(result, status, address_limited_ ? Cause::kNotMeasured : cause, reason);
+      if (result.status != Status::kUnsupported) reject(result, status, cause, reason);
     }
     current_has_results_ = true;
   } else {

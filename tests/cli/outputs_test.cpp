@@ -48,10 +48,16 @@ TEST(Outputs, ATerminalGetsAProgressLineAndColourUnlessRefused) {
   EXPECT_THAT(on_terminal("NO_COLOR=1"), Not(ContainsRegex("\x1b\\[[0-9;]*m")));
 }
 
-TEST(Outputs, AFullDiskEndsABurnAndLeavesTheLastReportWhole) {
+const std::string kShortBurn = "assay burn --device cpu --n 64 --threads 1 --duration 1.5 ";
+
+void expect_whole_burn(const Report& report) {
+  EXPECT_TRUE(report.complete);
+  EXPECT_GT(metric(report.results.at(0), "total_seconds"), 1.4);
+}
+
+TEST(Outputs, AFullDiskDoesNotEndABurnAndLeavesTheLastReportWhole) {
   // Files may not pass 12 KiB, which the growing time series soon does.
-  Process process(
-      "ulimit -f 12; exec assay burn --device cpu --n 64 --report 0.02 --quiet --json r.json");
+  Process process("(ulimit -f 12; exec " + kShortBurn + "--report 0.01 --quiet --json r.json)");
   const Finished run = process.wait();
   EXPECT_EQ(run.code, 3);
   EXPECT_THAT(run.err, HasSubstr("--json cannot write r.json: File too large"));
@@ -59,15 +65,38 @@ TEST(Outputs, AFullDiskEndsABurnAndLeavesTheLastReportWhole) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(process.folder().path()), {}), 1);
 }
 
-TEST(Outputs, AClosedPipeEndsABurnWithItsReport) {
-  Process process(
-      "set -o pipefail; assay burn --device cpu --n 64 --report 0.05 --json r.json | head -n 1");
+TEST(Outputs, AFolderThatIsGoneForAWhileDoesNotEndABurn) {
+  Process process("mkdir d; exec assay burn --device cpu --n 64 --threads 1 --json d/r.json 2>log");
+  const std::filesystem::path folder = process.folder().path();
+  ASSERT_TRUE(eventually([&] { return !process.folder().read("d/r.json").empty(); }));
+  std::filesystem::rename(folder / "d", folder / "away");
+  ASSERT_TRUE(eventually([&] { return process.folder().read("log").ends_with("goes on.\n"); }));
+  std::filesystem::remove_all(folder / "away");
+  std::filesystem::create_directory(folder / "d");
+  ASSERT_TRUE(eventually([&] { return !process.folder().read("d/r.json").empty(); }));
+  kill(process.pid(), SIGINT);
+  EXPECT_EQ(process.wait().code, 0);
+  EXPECT_TRUE(report_from(process.folder().read("d/r.json")).complete);
+}
+
+TEST(Outputs, AClosedPipeDoesNotEndABurnWhoseVerdictGoesToStandardError) {
+  Process process("set -o pipefail; " + kShortBurn + "--report 0.05 --json r.json | head -n 1");
   const Finished run = process.wait();
-  EXPECT_EQ(run.code, 3);
+  EXPECT_EQ(run.code, 0);
   EXPECT_THAT(run.out, ContainsRegex("cpu fp32: [0-9]+ iterations, .*/s, .* now, .* overall, 0 "
                                      "errors, .* used of .* reserved"));
-  EXPECT_THAT(run.err, HasSubstr("Broken pipe"));
-  EXPECT_TRUE(stored(process).results.at(0).verified);
+  EXPECT_THAT(run.err, ContainsRegex("Verdict: (pass|warn)"));
+  expect_whole_burn(stored(process));
+}
+
+TEST(Outputs, APipeThatIsNotReadDoesNotPauseABurn) {
+  // The pipe is full from the start, and is read only when the report is complete.
+  Process process(
+      "(head -c 65536 /dev/zero; " + kShortBurn +
+      "--report 0.01 --json r.json 2>&1) | (until grep -qs '\"complete\": true' r.json; "
+      "do sleep 0.1; done; tail -n 1)");
+  EXPECT_THAT(process.wait().out, HasSubstr("Verdict: "));
+  expect_whole_burn(stored(process));
 }
 
 }  // namespace

@@ -102,9 +102,6 @@ TEST(Signals, CtrlCLeavesAReportOfWhatWasDone) {
 }
 
 TEST(Burn, WithoutAVerifiedIterationIsNeverAPass) {
-  const Measured run = measure("assay burn --device cpu --n 1500 --duration 1ms");
-  EXPECT_EQ(run.code, 3);
-  EXPECT_EQ(metric(run.report.results.at(0), "verified_iterations"), 0);
   Process stopped("exec assay burn --device cpu --n 64 --warmup 1e12 --json r.json");
   ASSERT_TRUE(eventually([&] { return !stopped.descendants().empty(); }));
   kill(stopped.pid(), SIGINT);

@@ -55,8 +55,8 @@ TEST(BurnStats, AWeekStaysSmallAndLosesNoErrorOrPeak) {
   }
   Result result;
   stats.write_to(result);
-  EXPECT_LE(result.series.size(), BurnStats::kMaxPoints);
-  EXPECT_GE(result.series.size(), BurnStats::kMaxPoints / 2);
+  EXPECT_LE(result.series.size(), Series::kMaxPoints);
+  EXPECT_GE(result.series.size(), Series::kMaxPoints / 2);
   Interval all;
   for (const Interval& point : result.series) {
     all.iterations += point.iterations;

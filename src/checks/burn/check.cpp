@@ -23,7 +23,7 @@ Command burn_command(Plan& plan) {
       "Run a sustained, verified load on all devices at once",
       "assay burn --duration 1h --memory 80% --json burn.json\nassay burn --dtype fp16,fp32 "
       "--max-temp 85\n"
-      "assay burn --duration 10 --inject bitflip",
+      "assay burn --duration 10m --pulse 2s\nassay burn --duration 10 --inject bitflip",
       {{"--duration", "DURATION", "How long to run, such as 90s or 1h30m (default: until stopped)",
         [=](Text text) { task->duration_seconds = parse_duration(text); }},
        {"--n,--N", "N",
@@ -46,7 +46,10 @@ Command burn_command(Plan& plan) {
           }
         }},
        {"--max-temp", "CELSIUS", "Stop and fail a device that exceeds this temperature",
-        [=](Text text) { task->max_celsius = parse_number(text); }}},
+        [=](Text text) { task->max_celsius = parse_number(text); }},
+       {"--pulse", "PERIOD",
+        "Switch all devices between full load and idle, in step, to test the power supply",
+        [=](Text text) { task->pulse_seconds = parse_duration(text); }}},
       [=, &plan] { plan.tasks = {*task}; }};
 }
 
@@ -60,6 +63,10 @@ void validate_task(const Task& any) {
   require("--memory", task.memory_bytes, 1, kMaxElements, " bytes");
   if (task.memory_share) require("--memory", 100 * *task.memory_share, 0.001, 100, "%");
   require("--max-temp", task.max_celsius, 1, 150, " degrees Celsius");
+  require("--pulse", task.pulse_seconds, 0.02, 3600, " seconds");
+  if (task.pulse_seconds && task.duration_seconds &&
+      *task.duration_seconds < 2 * *task.pulse_seconds)
+    throw PlanError("--duration must be at least two periods of --pulse");
 }
 
 std::vector<Task> burn_tasks(CheckContext& context, Level level) {
@@ -123,6 +130,7 @@ Check describe() {
                      {"n", "--n"},
                      {"memory", "--memory", Role::kSetting},
                      {"max_celsius", "--max-temp"},
+                     {"pulse_seconds", "--pulse"},
                      {"duration_seconds", "", Role::kSetting},
                      {"dtype", "--iters", Role::kWork, iterations_argument}},
       .command = burn_command,
@@ -135,6 +143,7 @@ Check describe() {
       .skipped_at = skipped_at,
       .expect_key = kExpectByType,
       .minimum = minimum,
+      .device_rule = burn_rules,
       .title = product_title,
       .columns = columns(),
       .table_note = "The sustained rate includes the time of the checks.",

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <limits>
 
@@ -68,6 +69,12 @@ double choose(CheckContext& context, const BurnTask& task, GemmSpec& spec, FreeM
   if (!task.n) {
     while (n > 4096 && operations(spec.dtype, cube(n)) > kLongestDefaultSeconds * choice.rate)
       n /= 2;
+    // Many iterations make a pulse, so that all devices stop at nearly the same moment.
+    constexpr double kIterationsInPeriod = 40;
+    while (task.pulse_seconds && n > (context.info().gpu ? 2048 : 128) &&
+           operations(spec.dtype, cube(n)) * kIterationsInPeriod >
+               *task.pulse_seconds * choice.rate)
+      n = std::bit_floor(n - 1);
     const std::uint64_t largest = largest_fitting(n, room, footprint_at);
     const std::uint64_t step = largest >= 2048 ? 1024 : 64;
     n = std::max(step, largest / step * step);
@@ -111,6 +118,7 @@ Cases cases_of(CheckContext& context, const BurnTask& asked) {
         results.emplace_back(blank_result(context, "burn", {{"dtype", name_of(dtype)}}));
     name_size(result, asked_size(context, task));
     if (task.duration_seconds) result.params["duration_seconds"] = *task.duration_seconds;
+    if (task.pulse_seconds) result.params["pulse_seconds"] = *task.pulse_seconds;
     if (task.memory_bytes) result.params["memory"] = std::to_string(*task.memory_bytes);
     if (task.memory_share) result.params["memory"] = fmt::format("{:g}%", 100 * *task.memory_share);
   }

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/clock.hpp"
+#include <algorithm>
+#include <stdexcept>
+
+#include "checks/burn/fall.hpp"
+#include "core/format.hpp"
 #include "model/dtype.hpp"
 #include "model/result.hpp"
 #include "verify/evidence.hpp"
@@ -44,8 +48,19 @@ void BurnWorkload::with_cpu_of_error(const std::function<void()>& check) {
   }
 }
 
-void BurnWorkload::exact_pass() {
-  with_cpu_of_error([&] { problem_.exact_passes([&] { return problem_.job().run(1).seconds; }); });
+void BurnWorkload::exact_passes() {
+  with_cpu_of_error([&] {
+    fastest_checked_seconds_ = problem_.exact_passes([&] { return problem_.job().run(1).seconds; });
+  });
+}
+
+void BurnWorkload::require_shorter_than(double seconds) {
+  const double fastest = std::min(fastest_checked_seconds_, problem_.job().iteration_seconds());
+  if (fastest <= seconds) return;
+  throw std::runtime_error(
+      fmt::format("one iteration takes {}, but a pulse lasts only {}; use a smaller --n or a "
+                  "longer --pulse",
+                  format_seconds(fastest), format_seconds(seconds)));
 }
 
 void BurnWorkload::compute_reference() {
@@ -80,7 +95,7 @@ void BurnWorkload::queue(bool timed) {
   queued_.push_back(next);
 }
 
-bool BurnWorkload::collect(double& since) {
+bool BurnWorkload::collect(LoadClock& clock, double& since) {
   const bool was_clean = result_.status != Status::kFail;
   const Queued done = queued_.front();
   queued_.pop_front();
@@ -91,7 +106,7 @@ bool BurnWorkload::collect(double& since) {
   const assay_outcome compared = context_.device.collect();
   const bool right = compared.wrong == 0;
   was_right_[done.slot] = right;
-  const double now = now_seconds();
+  const double now = clock.now();
   if (done.number > 0) stats_.add_iteration(seconds, now - since, right);
   since = now;
   if (right) return was_clean && result_.status == Status::kFail;
@@ -133,6 +148,7 @@ void BurnWorkload::note(const Mismatch& mismatch, const std::string& reason) {
 }
 
 void BurnWorkload::finish(bool read_back) {
+  has_ended_ = true;
   if (read_back && ring_.slots() > 1) {
     for (std::uint64_t slot = 0; slot < std::min(turns_, ring_.slots()); ++slot) {
       context_.device.queue(comparison(slot, false));
@@ -145,6 +161,10 @@ void BurnWorkload::finish(bool read_back) {
 void BurnWorkload::publish(double elapsed_seconds) {
   stats_.write_to(result_);
   result_.ceiling = ceiling_;
+  // A GPU's rate is steady. A CPU's moves with its turbo clock and with other work on the host.
+  const double share = context_.info().gpu ? 0.9 : 0.7;
+  // One that was found is kept, since it may no longer show once the steps have been merged.
+  if (auto fall = lasting_fall(stats_.steps(), share, has_ended_)) result_.fall = std::move(fall);
   set_metric(result_, Metric::kElapsedSeconds, elapsed_seconds);
   set_metric(result_, Metric::kMemoryUsedBytes, ring_.used_bytes(turns_));
   set_metric(result_, Metric::kMemoryReservedBytes, ring_.reserved_bytes());
@@ -153,8 +173,7 @@ void BurnWorkload::publish(double elapsed_seconds) {
     accept(result_);
   } else {
     reject(result_, Status::kError, Cause::kNotMeasured,
-           "the burn ended before its first verified iteration; use a longer --duration or a "
-           "smaller --n");
+           "the burn ended before its first verified iteration; let it run for longer");
   }
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "checks/burn/load_clock.hpp"
 #include "checks/burn/ring.hpp"
 #include "checks/burn/stats.hpp"
 
@@ -16,14 +17,16 @@ class BurnWorkload {
                std::uint64_t bytes, double interval_seconds, Result& result);
 
   // Call these two first. They throw WrongResult.
-  void exact_pass();
+  void exact_passes();
   void compute_reference();
+  /// For a pulse. Throws if an iteration takes longer.
+  void require_shorter_than(double seconds);
 
   /// Queues an iteration and its comparison. One that is not `timed` is a warm-up.
   void queue(bool timed);
   /// Waits for the oldest iteration, which must be the oldest work on the device. Records the time
   /// since `since`, and updates `since`. Returns whether this was the first wrong result.
-  bool collect(double& since);
+  bool collect(LoadClock& clock, double& since);
   /// Reads back what the slots still hold, if there is time, and checks the guard bands.
   void finish(bool read_back);
 
@@ -55,6 +58,8 @@ class BurnWorkload {
   std::vector<bool> was_right_;  // for each slot, when it was written
   std::uint64_t turns_ = 0, timed_ = 0, injected_ = 0;
   std::optional<Ceiling> ceiling_;
+  double fastest_checked_seconds_ = 0;
+  bool has_ended_ = false;
 };
 
 }  // namespace assay

@@ -21,6 +21,7 @@
 //   As an AMD card: GFX [gfx942].
 //   Faults, from so many seconds of the GPU's work on:
 //                 WRONG, a bit flips in each result; HUNG; LOST; ABORT, in the library;
+//                 SLOW, work takes ten times as long;
 //                 ERROR, the sticky error ERROR_CODE [214, uncorrectable ECC].
 //                 BAD_UNIT is the number of a unit whose fp32 fractions always have a wrong last
 //                 bit.

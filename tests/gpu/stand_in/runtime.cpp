@@ -203,7 +203,8 @@ bool has(const std::string& fault, int gpu) {
 
 double seconds_for(double amount) {
   constexpr double kLaunchSeconds = 3e-6;
-  return kLaunchSeconds + amount / (1e9 * number("SPEED", process.gpu, 1));
+  return kLaunchSeconds +
+         amount / (1e9 * number("SPEED", process.gpu, 1)) * (has("SLOW", process.gpu) ? 10 : 1);
 }
 
 double transfer_seconds(double bytes) {
