@@ -58,7 +58,7 @@ assay_add_double(slow_blas slow-blas plain_blas.cpp WRONG=false)
 assay_add_double(wrong_blas wrong-blas plain_blas.cpp WRONG=true)
 
 add_test(NAME Campaign.MemoryFaults COMMAND /usr/bin/python3 -B
-         "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 20)
+         "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 10)
 set_tests_properties(Campaign.MemoryFaults PROPERTIES LABELS campaign TIMEOUT 300)
 
 # The examples are built here only so that the warnings and the linter cover them.

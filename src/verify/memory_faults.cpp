@@ -108,7 +108,12 @@ WrongResult examine_wrong_words(OpenDevice& device, const AddressSpace& space,
 }
 
 WrongResult with_alias(OpenDevice& device, const AddressSpace& space, const WrongResult& failure) {
-  const auto alias = find_alias(device, space);
+  std::optional<std::pair<WordPlace, WordPlace>> alias;
+  try {
+    alias = find_alias(device, space);
+  } catch (const DeviceError&) {
+    return failure;  // an error in the search must not replace the wrong result
+  }
   if (!alias) return failure;
   const auto& [first, second] = *alias;
   std::optional<Mismatch> mismatch = failure.mismatch;

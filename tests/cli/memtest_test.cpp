@@ -1,4 +1,6 @@
 // `assay memtest`, and bad memory under the other checks.
+#include <fmt/format.h>
+
 #include "common.hpp"
 
 namespace assay::testing {
@@ -142,16 +144,15 @@ TEST(BadMemory, TwoRangesOnTheSamePagesFailEveryCheckWithBothOffsets) {
                          Row{"burn --n 64 --memory 32MiB --threads 1", "the burn's memory", 1}}) {
     SCOPED_TRACE(row.command);
     const std::string command = std::string("assay ") + row.command + " --device cpu --iters 2";
-    const std::string buffer = std::to_string(row.buffer);
     // A whole number of the burn's matrices apart, so that both ranges would hold the same data.
     const Measured run = measure(
-        with_bad_memory("alias " + buffer + " 65536 " + buffer + " 1114112 4096") + command);
+        with_bad_memory(fmt::format("alias {0} 65536 {0} 1114112 4096", row.buffer)) + command);
     const std::vector<std::uint64_t> offsets = bad_word_in(run).aliased_offsets_bytes;
     ASSERT_EQ(offsets.size(), 2U);
     EXPECT_EQ(offsets[1] - offsets[0], 1U << 20);
     const std::string place = std::string("offset 0x[0-9a-f]+ of ") + row.where;
     EXPECT_THAT(finding(run.report, "wrong-result").evidence,
-                ContainsRegex("share their memory cells: " + place + " and " + place));
+                ContainsRegex(fmt::format("share their memory cells: {0} and {0}", place)));
     EXPECT_EQ(shell(with_bad_memory("") + command).code, 0);
   }
 }
