@@ -16,6 +16,7 @@ from pathlib import Path
 import burns
 import footprint
 import matrices
+import memory_tests
 import streams
 from programs import Assay, BrokenError
 from setting import SWEEP, TYPES, Setting
@@ -28,6 +29,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
         footprint.peak,
         streams.memory,
         streams.pipeline,
+        memory_tests.memtest,
         matrices.honesty,
         matrices.ceilings,
         matrices.headroom,
