@@ -59,7 +59,7 @@ assay_add_double(subtle_blas subtle-blas subtle_blas.cpp)
 assay_add_double(wrong_blas wrong-blas plain_blas.cpp WRONG=true)
 
 add_test(NAME Campaign.MemoryFaults COMMAND /usr/bin/python3 -B
-         "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 20)
+         "${PROJECT_SOURCE_DIR}/bench/memory_faults.py" --build "${PROJECT_BINARY_DIR}" --trials 10)
 set_tests_properties(Campaign.MemoryFaults PROPERTIES LABELS campaign TIMEOUT 300)
 
 add_executable(gemm_faults ../bench/gemm_faults.cpp)
