@@ -15,6 +15,7 @@ dependencies:
   - libiconv
   - libutf8proc
   - nlohmann_json
+  - pugixml
   - simdjson
   - tomlplusplus
   - libopenblas=*=*openmp*

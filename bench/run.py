@@ -15,6 +15,7 @@ from pathlib import Path
 
 import burns
 import footprint
+import health
 import matrices
 import memory_tests
 import streams
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     for section in (
         footprint.startup,
         footprint.peak,
+        health.health,
         streams.memory,
         streams.pipeline,
         memory_tests.memtest,

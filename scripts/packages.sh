@@ -7,7 +7,8 @@ packages_of() {
   case $1 in
     base)
       echo g++ cmake ninja-build libcli11-dev nlohmann-json3-dev libfmt-dev libhwloc-dev \
-        libcpu-features-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev libopenblas0-openmp
+        libcpu-features-dev libpugixml-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev \
+        libopenblas0-openmp
       ;;
     gpu) ;; # the vendor's toolkit has it all, and CMake fetches what is missing of NVIDIA's
     onednn) echo 'libdnnl-dev' ;;

@@ -23,7 +23,8 @@ target_include_directories(assay_objects PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(assay_objects SYSTEM PUBLIC "${HWLOC_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}")
 target_link_libraries(assay_objects PUBLIC
   assay_sdk fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus
-  Iconv::Iconv "${HWLOC_LIBRARY}" "${UTF8PROC_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS})
+  pugixml::pugixml Iconv::Iconv "${HWLOC_LIBRARY}" "${UTF8PROC_LIBRARY}"
+  Threads::Threads ${CMAKE_DL_LIBS})
 # Without this, GCC does not inline global functions, which slows a job of 10,000 ranks.
 target_compile_options(assay_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 file(RELATIVE_PATH lib_from_bin "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")

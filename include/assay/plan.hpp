@@ -30,7 +30,7 @@ enum class GemmOp { kMatmul, kTensordot };
 enum class MemoryOp { kAlloc, kFill, kCopy, kRead, kTriad, kLatency, kH2d, kD2h };
 enum class PipelineMode { kFused, kReduce, kStaged };
 enum class Level { kQuick, kStandard, kLong };
-enum class CheckName { kGemm, kCores, kMemory, kPipeline, kBurn, kLink, kMemtest };
+enum class CheckName { kGemm, kCores, kMemory, kPipeline, kBurn, kLink, kMemtest, kHealth };
 enum class Fault { kBitflip, kNan, kZero, kStall, kCrash, kSlow };
 
 /// An enumerator, or the name of one that this version does not know. That equals no enumerator.
@@ -101,6 +101,14 @@ struct MemtestTask {
   std::optional<double> duration_seconds;
 };
 
+/// Reads the machine's error records, and puts no load on it. With a saved file, only the inputs
+/// that are given here are judged. It must be the plan's only task.
+struct HealthTask {
+  std::optional<std::string> root;                    // the folder that holds `sys` and `proc`
+  std::optional<std::string> kernel_log, nvidia_smi;  // saved output; "-" is standard input
+  std::optional<double> since_seconds;                // before now, or before a saved log's end
+};
+
 /// `assay check`: a fixed set of the tasks above, sized for each device.
 struct CheckTask {
   Level level = Level::kQuick;
@@ -129,7 +137,7 @@ struct NamedTask {
 };
 
 using Task = std::variant<CheckTask, GemmTask, MemoryTask, NumaTask, PipelineTask, BurnTask,
-                          PlacementTask, LinkTask, NamedTask, MemtestTask>;
+                          PlacementTask, LinkTask, NamedTask, MemtestTask, HealthTask>;
 
 /// A minimum rate. An empty `op` or `dtype` matches any.
 struct Floor {
@@ -138,13 +146,22 @@ struct Floor {
   double rate = 0;
 };
 
+/// At least `count` active InfiniBand or RoCE ports at this rate. Without a count, all active ones.
+struct ExpectedPorts {
+  std::string name = "*";  // of the adapter, such as "mlx5_*"
+  std::optional<std::string> link_layer;
+  std::optional<std::uint32_t> count;
+  std::optional<double> bits_per_second;
+};
+
 /// What the user, or an earlier report, expects of devices.
 struct Expectation {
   std::string source;  // where it was written, such as "expect.toml:3"
   std::string device;  // an id, a back end, "gpu", or a name in which * stands for any text
   std::optional<std::uint32_t> count;
   std::vector<Floor> floors;
-  bool baseline = false;  // the rates were measured, so noise is allowed for
+  bool baseline = false;                 // the rates were measured, so noise is allowed for
+  std::optional<ExpectedPorts> ports{};  // the entry is about these, and about no device
 };
 
 struct Plan {

@@ -73,6 +73,74 @@ struct HostGpu {
   std::optional<std::string> pci_address, uuid, name;
 };
 
+/// What a result or a finding is about, and what a person would replace or drain.
+struct Part {
+  Open<PartKind> kind = PartKind::kHost;
+  std::string
+      id;  // a host's name, a device's id, a CPU's or NUMA node's number, or a link's two ends
+  std::optional<std::string> pci_address, serial;
+};
+
+/// A GPU, a network port, a memory module or the host itself.
+struct PartHealth {
+  Part part;
+  std::string vendor, name;
+  std::optional<std::string> uuid, firmware;
+  bool in_job = true;                // this job may use it
+  std::vector<std::string> bridges;  // PCI addresses, from the root port down
+  Values readings;
+  Values at_start;  // the earlier value of each reading that changed during the run
+};
+
+enum class FaultKind {
+  kXid,
+  kSwitchXid,
+  kOffBus,
+  kInitFailed,
+  kAmdReset,
+  kAmdCorrected,
+  kAmdUncorrected,
+  kPcieCorrected,
+  kPcieUncorrected,
+  kCpuCorrected,
+  kCpuUncorrected,
+  kMemoryCorrected,
+  kMemoryUncorrected,
+  kAdapter,
+  kOomKill
+};
+
+/// All repeats of one message of the kernel or a driver.
+struct LoggedFault {
+  Open<FaultKind> kind;
+  std::string subject;  // a PCI address, a memory module's label or a CPU's number; may be empty
+  std::uint32_t number = 0;  // of an Xid or an SXid
+  bool fatal = false;        // by the message's own words
+  std::uint64_t count = 0, count_in_run = 0;
+  std::string first, last;  // the times, as the log gives them
+  std::string message;      // the first
+  std::optional<std::string> serial;
+  std::optional<std::string> cleared_by;  // such as "a reboot", after the last repeat
+  bool in_job = true;
+};
+
+/// A source that could not be read, or only in part.
+struct Unread {
+  std::string source, reason;
+  std::optional<Open<Cause>> cause;  // where it hung or crashed the worker, or gave no answer
+};
+
+/// What a machine has on record about its own faults. docs/health.md lists the readings.
+struct Health {
+  bool saved = false;                 // it is from saved output, and not from a running machine
+  bool with_tests = false;            // it was read before and after other tests
+  std::optional<double> run_seconds;  // between those two readings
+  std::vector<std::string> sources;   // those that were read
+  std::vector<Unread> unread;
+  std::vector<PartHealth> parts;
+  std::vector<LoggedFault> faults;
+};
+
 struct Host {
   std::string name;
   std::optional<std::string> system, cpu_model;
@@ -92,6 +160,7 @@ struct Host {
   CpuList usable_cpus;             // what the cgroup allows; a mask may allow less
   std::optional<std::uint64_t> planned_bytes;  // by `placement`, for all ranks here
   std::vector<HostGpu> gpus;                   // empty where only the CPU was asked for
+  std::optional<Health> health;
 };
 
 struct Device {
@@ -105,6 +174,7 @@ struct Device {
   std::vector<std::string> engines, instruction_sets;
   std::optional<int> rank;  // the rank that owns it, if there are several; `id` is local to it
   bool display = false;     // an integrated or display GPU that is measured only when it is named
+  std::optional<std::string> serial, firmware;
 };
 
 struct Thread {
@@ -172,14 +242,6 @@ struct Ceiling {
 struct Expected {
   double value = 0;
   Open<ExpectedSource> source = ExpectedSource::kDevice;
-};
-
-/// What a result or a finding is about, and what a person would replace or drain.
-struct Part {
-  Open<PartKind> kind = PartKind::kHost;
-  std::string
-      id;  // a host's name, a device's id, a CPU's or NUMA node's number, or a link's two ends
-  std::optional<std::string> pci_address, serial;
 };
 
 /// The first wrong scalar.

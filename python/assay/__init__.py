@@ -14,9 +14,9 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .report import Finding, Report, Result
+from .report import Finding, Health, Report, Result
 
-__all__ = ["PROGRAM", "AssayError", "Finding", "Report", "Result", "run"]
+__all__ = ["PROGRAM", "AssayError", "Finding", "Health", "Report", "Result", "run"]
 
 PROGRAM = Path(__file__).parent / "bin" / "assay"
 

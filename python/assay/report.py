@@ -79,6 +79,26 @@ class Finding(TypedDict, total=False):
     command: str
 
 
+class PartHealth(TypedDict, total=False):
+    """A GPU, a network port, a memory module or the host itself."""
+
+    part: Part
+    name: str
+    firmware: str
+    in_job: bool
+    readings: Values
+    at_start: Values
+
+
+class Health(TypedDict):
+    """A host's "health", from `health`, `check` and `burn`."""
+
+    sources: list[str]
+    unread: list[dict[str, str]]
+    parts: list[PartHealth]
+    faults: list[dict[str, Any]]
+
+
 class Report(TypedDict):
     """What every command gives."""
 

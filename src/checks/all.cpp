@@ -5,6 +5,7 @@ namespace assay {
 
 // clang-format off
 namespace checks {
+namespace health { Check describe(); }
 namespace gemm { Check describe(); }
 namespace cores { Check describe(); }
 namespace memory { Check describe(); }
@@ -18,6 +19,7 @@ namespace link { Check describe(); }
 
 const std::vector<Check>& all_checks() {
   static const std::vector<Check> all{
+      checks::health::describe(),     //
       checks::gemm::describe(),       //
       checks::cores::describe(),      //
       checks::memory::describe(),     //

@@ -11,6 +11,7 @@
 #include "diagnose/rule.hpp"
 #include "model/findings.hpp"
 #include "model/gpus.hpp"
+#include "model/health.hpp"
 #include "model/result.hpp"
 
 namespace assay {
@@ -58,6 +59,27 @@ Finding count_finding(const Host& host, const Expectation& expectation, std::siz
           "that the job requested."};
 }
 
+/// A run that only reads health lists the GPUs and no other device, and has no rates.
+std::vector<Finding> unmet_without_tests(const Report& report, const Host& host) {
+  const bool counts_gpus = host.health && (!host.health->saved || !report.devices.empty());
+  std::vector<Finding> findings;
+  std::vector<const Expectation*> unused;
+  for (const Expectation& entry : report.expectations) {
+    if (entry.ports) continue;
+    const bool counted = entry.count && counts_gpus && !is_for_cpus(report, entry);
+    if (!counted || !entry.floors.empty()) unused.push_back(&entry);
+    const std::size_t count = devices_for(report, host, entry).size();
+    if (counted && count != *entry.count) findings.push_back(count_finding(host, entry, count));
+  }
+  if (unused.empty()) return findings;
+  findings.push_back({name_of(Code::kNotJudged), Severity::kInfo, host.name, std::nullopt,
+                      "This run measured no rates, and could count only GPUs. These entries were "
+                      "not fully checked: " +
+                          join(texts_of(unused, entry_text)) + ".",
+                      "Give the same file to `assay check`."});
+  return findings;
+}
+
 }  // namespace
 
 void unchecked_floors(const Subject& subject, Notes& notes) {
@@ -88,7 +110,8 @@ void uncovered_gpu(const Subject& subject, Notes& notes) {
   if (!subject.device.gpu) return;
   std::vector<const Expectation*> entries;
   for (const Expectation& entry : subject.report.expectations) {
-    if (!entry.baseline && !is_for_cpus(subject.report, entry)) entries.push_back(&entry);
+    if (!entry.baseline && !entry.ports && !is_for_cpus(subject.report, entry))
+      entries.push_back(&entry);
   }
   // An entry with only a count must not hide that no entry with rates matches this GPU.
   const auto only_counts = [](const Expectation* each) { return each->floors.empty(); };
@@ -105,12 +128,13 @@ void uncovered_gpu(const Subject& subject, Notes& notes) {
 }
 
 std::vector<Finding> unmet_expectations(const Report& report, const Host& host) {
+  if (is_health_only(report)) return unmet_without_tests(report, host);
   std::vector<Finding> findings;
   for (const bool baseline : {false, true}) {
     std::vector<const Expectation*> unmatched;
     bool any_used = false;
     for (const Expectation& expectation : report.expectations) {
-      if (expectation.baseline != baseline) continue;
+      if (expectation.baseline != baseline || expectation.ports) continue;
       const std::size_t count = devices_for(report, host, expectation).size();
       any_used |= count > 0 || expectation.count;
       if (!expectation.count) {

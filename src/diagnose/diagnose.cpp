@@ -14,6 +14,7 @@
 #include "diagnose/rule.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
+#include "model/health.hpp"
 #include "model/parts.hpp"
 #include "model/result.hpp"
 
@@ -118,8 +119,9 @@ Verdict verdict_of(const Report& report) {
     if (severity_rank(finding.severity) > severity_rank(worst)) worst = finding.severity;
   }
   if (worst == Severity::kFail) return Verdict::kFail;
-  const bool measured = std::any_of(report.results.begin(), report.results.end(),
-                                    [](const Result& each) { return each.verified; });
+  const bool measured =
+      is_health_only(report) || std::any_of(report.results.begin(), report.results.end(),
+                                            [](const Result& each) { return each.verified; });
   if (worst == Severity::kError || (report.measuring && !measured)) return Verdict::kError;
   if (worst == Severity::kInfo) return Verdict::kPass;
   return report.strict ? Verdict::kFail : Verdict::kWarn;

@@ -38,15 +38,17 @@ class ExpectFile {
     }
     std::vector<Expectation> expectations;
     for (const auto& [key, node] : root) {
-      if (key != "device" || !node.is_array_of_tables()) {
+      if ((key != "device" && key != "port") || !node.is_array_of_tables()) {
         fail(key.source(),
-             fmt::format("unexpected key '{}'; each entry starts with [[device]]", key.str()));
+             fmt::format("unexpected key '{}'; each entry starts with [[device]] or [[port]]",
+                         key.str()));
       }
       for (const toml::node& entry : *node.as_array())
-        expectations.push_back(device(*entry.as_table()));
+        expectations.push_back(key == "port" ? ports(*entry.as_table())
+                                             : device(*entry.as_table()));
     }
     if (expectations.empty())
-      throw PlanError(path_ + " has no entries; each entry starts with [[device]]");
+      throw PlanError(path_ + " has no entries; each entry starts with [[device]] or [[port]]");
     return expectations;
   }
 
@@ -59,6 +61,54 @@ class ExpectFile {
     throw PlanError(place(where) + ": " + what);
   }
 
+  [[nodiscard]] std::uint32_t count(const toml::key& key, const toml::node& node) const {
+    const auto number = node.value_exact<std::int64_t>().value_or(-1);
+    if (number < 0 || number > 65535)
+      fail(key.source(), "count takes a whole number from 0 to 65535");
+    return static_cast<std::uint32_t>(number);
+  }
+
+  /// In bits, as ibstat and sysfs give it. A rate in bytes is refused, since it is 8 times as much.
+  [[nodiscard]] double port_rate(const toml::key& key, const std::string& text) const {
+    const std::size_t unit = text.find("Gb");
+    try {
+      const bool known =
+          unit != std::string::npos &&
+          contains(std::array{"Gb/s", "Gb/sec", "Gbit/s", "Gbps"}, text.substr(unit));
+      if (const double rate = known ? parse_number(trim(text.substr(0, unit))) : 0; rate > 0)
+        return 1e9 * rate;
+    } catch (const PlanError&) {
+      // The message below shows the whole form.
+    }
+    fail(key.source(), "rate takes a rate in Gb/s, in quotes, such as \"400 Gb/s\"");
+  }
+
+  [[nodiscard]] Expectation ports(const toml::table& table) const {
+    ExpectedPorts expected;
+    for (const auto& [key, node] : table) {
+      const std::string text(trim(node.value_exact<std::string>().value_or("")));
+      if (key == "name") {
+        if (text.empty()) fail(key.source(), "name takes an adapter's name, such as \"mlx5_*\"");
+        expected.name = text;
+      } else if (key == "link_layer") {
+        if (lower(text) != "infiniband" && lower(text) != "ethernet")
+          fail(key.source(), R"(link_layer takes "InfiniBand" or "Ethernet")");
+        expected.link_layer = text;
+      } else if (key == "count") {
+        expected.count = count(key, node);
+      } else if (key == "rate") {
+        expected.bits_per_second = port_rate(key, text);
+      } else {
+        fail(
+            key.source(),
+            fmt::format("unknown key '{}'; the keys are name, link_layer, count, rate", key.str()));
+      }
+    }
+    if (!expected.count && !expected.bits_per_second)
+      fail(table.source(), "this entry needs a count or a rate");
+    return {.source = place(table.source()), .ports = expected};
+  }
+
   [[nodiscard]] Expectation device(const toml::table& table) const {
     Expectation expectation{place(table.source()), "", {}, {}};
     for (const auto& [key, node] : table) {
@@ -66,10 +116,7 @@ class ExpectFile {
       if (key == "name") {
         expectation.device = trim(node.value_exact<std::string>().value_or(""));
       } else if (key == "count") {
-        const auto count = node.value_exact<std::int64_t>().value_or(-1);
-        if (count < 0 || count > 65535)
-          fail(key.source(), "count takes a whole number from 0 to 65535");
-        expectation.count = static_cast<std::uint32_t>(count);
+        expectation.count = count(key, node);
       } else if (check != nullptr && check->expect_key.value_for != nullptr && node.is_table() &&
                  !node.as_table()->empty()) {
         for (const auto& [work, rate] : *node.as_table())

@@ -51,24 +51,30 @@ std::vector<Hosts> classes_of(const std::vector<Node>& nodes) {
 
 struct MostCommon {
   Fact fact;
-  std::size_t hosts = 0;
+  std::size_t hosts = 0, of = 0;
 };
 
 /// The most common value. A tie goes to more hardware, and then to the later text.
 MostCommon most_common_of(const Hosts& hosts, const std::string& name) {
   std::map<std::pair<double, std::string_view>, std::size_t> uses;
+  const bool optional = std::any_of(
+      hosts.begin(), hosts.end(), [&](const Node* node) { return fact_of(*node, name).optional; });
+  std::size_t compared = 0;
   for (const Node* node : hosts) {
     const Fact& fact = fact_of(*node, name);
+    if (optional && !fact.optional) continue;
+    ++compared;
     ++uses[{fact.amount, fact.text}];
   }
   MostCommon best;
   MostCommon run;
   for (const auto& [value, count] : uses) {
-    const Fact fact{std::string(value.second), value.first};
+    const Fact fact{std::string(value.second), value.first, optional};
     if (run.hosts == 0 || !facts_match(run.fact, fact)) run = {fact};
     run.hosts += count;
     if (run.hosts >= best.hosts) best = run;
   }
+  best.of = compared;
   return best;
 }
 
@@ -85,11 +91,11 @@ void find_config_drift(FleetAnalysis& analysis, const Hosts& hosts) {
       const Fact& own = fact_of(*node, name);
       const bool unknown = !node->facts.contains(name) && name != kGpuCount;
       if (facts_match(own, common.fact) ||
-          (unknown && (common.fact.amount > 0 || name == kGpuModel)))
+          (unknown && (common.fact.amount > 0 || common.fact.optional || name == kGpuModel)))
         continue;
-      lacking |= own.amount < common.fact.amount && 2 * common.hosts > hosts.size();
+      lacking |= own.amount < common.fact.amount && 2 * common.hosts > common.of;
       differences.push_back(fmt::format("{} is {}, but {} on {} of {} similar hosts", name,
-                                        own.text, common.fact.text, common.hosts, hosts.size()));
+                                        own.text, common.fact.text, common.hosts, common.of));
     }
     if (differences.empty()) continue;
     const std::string& drift = analysis.drift[node] = join(differences, "; ");

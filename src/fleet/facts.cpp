@@ -8,6 +8,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "model/health.hpp"
 
 namespace assay {
 namespace {
@@ -46,6 +47,39 @@ void add_devices(Facts& facts, const std::vector<const Device*>& devices) {
   facts[kGpuModel] = {join({models.begin(), models.end()})};
 }
 
+void add_firmware(Facts& facts, const Health& health) {
+  std::map<std::string, std::set<std::string>> versions;
+  for (const PartHealth& part : health.parts) {
+    if (!part.firmware) continue;
+    const std::string adapter = "firmware of adapter " + part.name;
+    versions[is_gpu(part)    ? "GPU VBIOS"
+             : is_port(part) ? std::string(trim(adapter))
+                             : "BIOS"]
+        .insert(*part.firmware);
+  }
+  for (const auto& [name, all] : versions)
+    facts[name] = {join({all.begin(), all.end()}, " and "), 0, true};
+}
+
+/// Such as "7 x 400 Gb/s and 1 x 200 Gb/s", for each link layer.
+void add_ports(Facts& facts, const Health& health) {
+  std::map<std::string, std::map<double, int, std::greater<>>> layers;
+  for (const PartHealth& part : health.parts) {
+    if (!is_port(part)) continue;
+    auto& counts = layers[text_of(part, Indicator::kLinkLayer)];
+    if (is_active_port(part)) ++counts[static_cast<double>(reading_of(part, Indicator::kPortRate))];
+  }
+  for (const auto& [layer, counts] : layers) {
+    Fact& fact = facts["the set of active " + layer + " ports"] = {"empty", 0, true};
+    if (counts.empty()) continue;
+    const auto text = [](const auto& each) {
+      return fmt::format("{} x {}", each.second, format_port_rate(each.first));
+    };
+    fact.text = join(texts_of(counts, text), " and ");
+    for (const auto& [rate, count] : counts) fact.amount += count * rate / 1e9;
+  }
+}
+
 /// A scheduler sets these anew for each job.
 bool names_devices(const std::string& variable) {
   return variable.ends_with("_VISIBLE_DEVICES") || variable == "GPU_DEVICE_ORDINAL" ||
@@ -76,6 +110,10 @@ Facts facts_of(const Report& report, const Host& host, const std::vector<const D
     if (!names_devices(name)) facts.emplace(name, Fact{value.empty() ? "empty" : value});
   }
   add_devices(facts, devices);
+  if (host.health) {
+    add_firmware(facts, *host.health);
+    add_ports(facts, *host.health);
+  }
   return facts;
 }
 

@@ -10,7 +10,8 @@ namespace assay {
 
 struct Fact {
   std::string text;
-  double amount = 0;  // a quantity of hardware, where less is a fault; else 0
+  double amount = 0;      // a quantity of hardware, where less is a fault; else 0
+  bool optional = false;  // not every run reads it, so its absence says nothing
 };
 
 using Facts = std::map<std::string, Fact>;

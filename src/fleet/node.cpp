@@ -100,7 +100,7 @@ bool merge_older(Node& node, Node older) {
   std::erase_if(older.samples, [&](const Sample& each) {
     return run_again || done.contains({each.work, each.device});
   });
-  if (older.samples.empty() && !node.samples.empty()) {
+  if (older.only_health ? node.read_health : older.samples.empty() && !node.samples.empty()) {
     // Wrong results can be intermittent, so an earlier failure is still reported.
     if (older.verdict == Verdict::kFail && node.verdict != Verdict::kFail) {
       node.findings.push_back(with_command(
@@ -116,6 +116,7 @@ bool merge_older(Node& node, Node older) {
   node.findings.insert(node.findings.end(), older.findings.begin(), older.findings.end());
   node.verdict = update_verdict(node.verdict, node.findings);
   node.complete &= older.complete;
+  node.read_health |= older.read_health;
   node.facts.merge(older.facts);
   return true;
 }
@@ -176,6 +177,8 @@ std::vector<Node> nodes_of(const Report& report, Catalog& catalog) {
   for (const Host& host : report.hosts) {
     nodes[host.name].facts = facts_of(report, host, devices[host.name]);
     nodes[host.name].has_pci_gpus = !host.pci_gpus.empty();
+    nodes[host.name].read_health = host.health.has_value();
+    nodes[host.name].only_health = host.health && !host.health->with_tests;
   }
   for (const Result& result : report.results) {
     if (is_about_link(result)) continue;  // it belongs to two hosts

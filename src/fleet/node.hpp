@@ -55,6 +55,7 @@ struct Node {
   std::string name, started, command;
   Verdict verdict = Verdict::kPass;
   bool foreign = false, complete = false, has_pci_gpus = false;
+  bool read_health = false, only_health = false;
   std::size_t fingerprint = 0;  // the same for copies of a report
   Facts facts;
   std::vector<Finding> findings;  // its own, from `warn` up

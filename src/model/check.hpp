@@ -20,14 +20,15 @@ struct Note;          // diagnose/rule.hpp
 
 using ResultList = std::vector<const Result*>;
 
-enum class CheckKind { kCompute, kBandwidth };
+enum class CheckKind { kCompute, kBandwidth, kState };
 
 /// What a check's worker needs.
 enum class JobKind {
   kDevice,     // one device; GPUs are measured together, and the CPU alone
   kSustained,  // one device, with all others under load at the same time
   kRanks,      // one device on every rank, in step
-  kLinks       // several devices or ranks
+  kLinks,      // several devices or ranks
+  kProbe       // no open device
 };
 
 enum class Role {

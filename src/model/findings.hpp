@@ -20,7 +20,11 @@ enum class Code {
   kSlowLink, kSlowNode, kConfigDrift, kHostFailed, kHostUnmeasured, kHostWarned, kFailedEarlier,
   kTooFewPeers, kPeersDisagree, kUnreadableReport, kUnverified, kNothingToCompare, kUnavailable,
   kAddressLimit, kGpuUnused, kNotJudged, kGpuNotCovered, kEntryUnmatched, kNoMemory, kUnsupported,
-  kNotMeasured, kNoSensor, kMissingResult, kDeviceCount, kPartlyTested, kVerdict, kCount
+  kNotMeasured, kNoSensor, kMissingResult, kDeviceCount, kPartlyTested,
+  kXid, kGpuLost, kGpuReset, kMemoryRepair, kClockLimit, kGpuLinkDown, kGpuLinkErrors, kFabricFault,
+  kFabricManager, kPcieErrors, kMachineCheck, kOomKill, kAdapterFault, kPortDown, kPortInit,
+  kPortSlow, kPortErrors, kPortCount, kAcsEnabled, kNoGpudirect, kMemlockLimit, kNotRead, kVerdict,
+  kCount
 };
 // clang-format on
 
@@ -94,6 +98,28 @@ inline constexpr auto kFindings = std::to_array<FindingInfo>({
     {Code::kMissingResult, "missing-result"},
     {Code::kDeviceCount, "device-count"},
     {Code::kPartlyTested, "partly-tested"},
+    {Code::kXid, "xid"},
+    {Code::kGpuLost, "gpu-lost"},
+    {Code::kGpuReset, "gpu-reset"},
+    {Code::kMemoryRepair, "memory-repair"},
+    {Code::kClockLimit, "clock-limit"},
+    {Code::kGpuLinkDown, "gpu-link-down"},
+    {Code::kGpuLinkErrors, "gpu-link-errors"},
+    {Code::kFabricFault, "fabric-fault"},
+    {Code::kFabricManager, "fabric-manager"},
+    {Code::kPcieErrors, "pcie-errors"},
+    {Code::kMachineCheck, "machine-check"},
+    {Code::kOomKill, "oom-kill"},
+    {Code::kAdapterFault, "adapter-fault"},
+    {Code::kPortDown, "port-down"},
+    {Code::kPortInit, "port-init"},
+    {Code::kPortSlow, "port-slow"},
+    {Code::kPortErrors, "port-errors"},
+    {Code::kPortCount, "port-count"},
+    {Code::kAcsEnabled, "acs-enabled"},
+    {Code::kNoGpudirect, "no-gpudirect"},
+    {Code::kMemlockLimit, "memlock-limit"},
+    {Code::kNotRead, "not-read"},
     {Code::kVerdict, "verdict", true},
 });
 static_assert(matches_enum(kFindings, &FindingInfo::code));

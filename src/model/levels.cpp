@@ -34,10 +34,27 @@ bool measures_devices(const Plan& plan) {
   return std::any_of(plan.tasks.begin(), plan.tasks.end(), [](const Task& task) {
     const auto* check_task = std::get_if<CheckTask>(&task);
     return std::any_of(all_checks().begin(), all_checks().end(), [&](const Check& check) {
-      return check.job != JobKind::kLinks &&
+      return check.job != JobKind::kLinks && check.job != JobKind::kProbe &&
              (check_task != nullptr ? includes(*check_task, check) : check_of(task) == &check);
     });
   });
+}
+
+std::optional<HealthTask> health_of(const Plan& plan) {
+  if (const auto* own = task_in<HealthTask>(plan)) return *own;
+  const auto* check = task_in<CheckTask>(plan);
+  const bool wanted = check != nullptr ? includes(*check, *check_of(Task{HealthTask{}}))
+                                       : has_job(plan, JobKind::kSustained);
+  return wanted ? std::optional(HealthTask{}) : std::nullopt;
+}
+
+bool reads_only_health(const Plan& plan) {
+  const auto* task = task_in<CheckTask>(plan);
+  if (task == nullptr) return has_job(plan, JobKind::kProbe);
+  return plan.tasks.size() == 1 &&
+         std::all_of(all_checks().begin(), all_checks().end(), [&](const Check& check) {
+           return check.job == JobKind::kProbe || !includes(*task, check);
+         });
 }
 
 std::optional<double> max_celsius_of(const Plan& plan) {
@@ -50,7 +67,7 @@ std::vector<Skipped> skipped_parts(const Plan& plan, const Report& report, int r
   const auto* task = task_in<CheckTask>(plan);
   if (task == nullptr) return {};
   std::vector<Skipped> skipped;
-  if (report.hosts[0].gpus.empty() && plan.devices.empty())
+  if (report.hosts[0].gpus.empty() && plan.devices.empty() && !reads_only_health(plan))
     skipped.push_back({"GPUs", "none found; see `assay info`"});
   for (const Check& check : all_checks()) {
     if (!check.first_level) continue;

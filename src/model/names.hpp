@@ -24,7 +24,7 @@ constexpr auto names(MemoryOp) {
 constexpr auto names(PipelineMode) { return in_order("fused", "reduce", "staged"); }
 constexpr auto names(Level) { return in_order("quick", "standard", "long"); }
 constexpr auto names(CheckName) {
-  return in_order("gemm", "cores", "memory", "pipeline", "burn", "link", "memtest");
+  return in_order("gemm", "cores", "memory", "pipeline", "burn", "link", "memtest", "health");
 }
 constexpr auto names(Fault) { return in_order("bitflip", "nan", "zero", "stall", "crash", "slow"); }
 constexpr auto names(Status) { return in_order("pass", "warn", "fail", "unsupported", "error"); }
@@ -46,6 +46,12 @@ constexpr auto names(Spread) {
 }
 constexpr auto names(GpuState) {
   return in_order("listed", "unlisted", "hidden", "no-access", "no-driver", "display");
+}
+constexpr auto names(FaultKind) {
+  return in_order("xid", "sxid", "off-bus", "init-failed", "amdgpu-reset", "amdgpu-corrected",
+                  "amdgpu-uncorrected", "pcie-corrected", "pcie-uncorrected", "cpu-corrected",
+                  "cpu-uncorrected", "memory-corrected", "memory-uncorrected", "adapter",
+                  "oom-kill");
 }
 constexpr auto names(Dtype) {
   std::array<std::string_view, kDtypes.size()> all;

@@ -15,8 +15,8 @@ void add_parts(Report& report) {
   }
   const auto device_part = [&](const std::string& host, const std::string& id, int rank) {
     const auto found = devices.find({host, id, rank});
-    return Part{PartKind::kDevice, id,
-                found == devices.end() ? std::nullopt : found->second->pci_address};
+    if (found == devices.end()) return Part{PartKind::kDevice, id};
+    return Part{PartKind::kDevice, id, found->second->pci_address, found->second->serial};
   };
   for (Result& result : report.results) {
     if (result.part) continue;

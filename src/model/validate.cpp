@@ -34,6 +34,8 @@ void validate(const Plan& plan) {
   const bool solitary = has_job(plan, JobKind::kRanks) || has_job(plan, JobKind::kLinks);
   if (solitary && plan.tasks.size() > 1)
     throw PlanError("placement and link cannot be combined with other tasks");
+  if (has_job(plan, JobKind::kProbe) && plan.tasks.size() > 1)
+    throw PlanError("health cannot be combined with other tasks");
   if (plan.blas && has_job(plan, JobKind::kSustained)) {
     throw PlanError(
         "burn cannot use --blas, because a library cannot move its work from core to core. Leave "

@@ -54,7 +54,7 @@ std::string as_utf8(std::string bytes) {
   return bytes;
 }
 
-std::string file_bytes(const std::string& path) {
+std::string file_bytes(const std::string& path, std::size_t most) {
   const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(
       path == "-" ? stdin : std::fopen(path.c_str(), "rbe"), close);
@@ -62,8 +62,8 @@ std::string file_bytes(const std::string& path) {
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    if (bytes.size() + count > kMaxFileBytes)
-      throw PlanError("it is larger than the limit of " + format_bytes(kMaxFileBytes));
+    if (bytes.size() + count > most)
+      throw PlanError("it is larger than the limit of " + format_bytes(static_cast<double>(most)));
     bytes.append(block.data(), count);
   }
   if (std::ferror(file.get()) != 0) throw PlanError(std::generic_category().message(errno));

@@ -6,8 +6,10 @@
 #include <assay/stored.hpp>
 
 #include "core/text.hpp"
+#include "model/health.hpp"
 #include "model/result.hpp"
 #include "report/analysis_fields.hpp"
+#include "report/health_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay {
@@ -125,6 +127,42 @@ std::string fleet_csv(const Fleet& fleet) {
   return text;
 }
 
+/// One row for each part, and for each source that was not read or fault that was logged.
+std::string health_csv(const Report& report) {
+  std::string text =
+      "started,host,row,kind,id,name,pci_address,serial,firmware,in_job,verdict,count,first,last,"
+      "details,labels\n";
+  for (const Host& host : report.hosts) {
+    if (!host.health) continue;
+    const auto add = [&](const std::array<std::string, 13>& fields) {
+      CsvRow row;
+      row.text(report.started).text(host.name);
+      for (const std::string& field : fields) row.text(field);
+      text += row.pairs(report.labels).line();
+    };
+    for (const PartHealth& each : host.health->parts) {
+      const Part& part = each.part;
+      const auto verdict = verdict_on(report, host, each);
+      const auto reading = [&](const auto& pair) {
+        return pair.first + "=" + text_in(each.readings, pair.first);
+      };
+      add({"part", name_of(part.kind), part.id, each.name, part.pci_address.value_or(""),
+           part.serial.value_or(""), each.firmware.value_or(""), fmt::format("{}", each.in_job),
+           verdict ? name_of(*verdict) : "", "", "", "",
+           join(texts_of(each.readings, reading), ";")});
+    }
+    for (const LoggedFault& fault : host.health->faults) {
+      add({"fault", name_of(fault.kind), fault.subject,
+           fault.number > 0 ? std::to_string(fault.number) : "", "", fault.serial.value_or(""), "",
+           fmt::format("{}", fault.in_job), "", std::to_string(fault.count), fault.first,
+           fault.last, fault.message});
+    }
+    for (const Unread& each : host.health->unread)
+      add({"not-read", "", each.source, "", "", "", "", "", "", "", "", "", each.reason});
+  }
+  return text;
+}
+
 std::string comparison_csv(const Comparison& comparison) {
   std::string text = "host,device,work,verified,old_rate,new_rate,unit,ratio,noise,trend\n";
   for (const Change& change : comparison.changes) {
@@ -140,6 +178,7 @@ std::string comparison_csv(const Comparison& comparison) {
 
 std::string to_csv(const Report& report) {
   if (const Comparison* comparison = comparison_of(report)) return comparison_csv(*comparison);
+  if (is_health_only(report)) return health_csv(report);
   const Fleet* fleet = fleet_of(report);
   return fleet != nullptr && report.results.empty() ? fleet_csv(*fleet) : results_csv(report);
 }

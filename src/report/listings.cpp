@@ -9,6 +9,7 @@
 #include "model/check.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
+#include "report/health_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_parts.hpp"
 
@@ -281,6 +282,7 @@ std::vector<Listing> listings_of(const Report& report, std::size_t most_rows) {
   } else {
     add(results_listing(report));
     for (const Check& check : all_checks()) add(report_metrics_listing(check, report));
+    add(health_listing(report));
     add(skipped_listing(report));
   }
   add(machines_listing(report));

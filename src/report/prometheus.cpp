@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "core/text.hpp"
+#include "model/health.hpp"
 #include "model/result.hpp"
 #include "report/analysis_fields.hpp"
 #include "report/summary.hpp"
@@ -152,6 +153,31 @@ void expose_result(Exposition& out, const Result& result, const Texts& labels) {
   }
 }
 
+void expose_health(Exposition& out, const std::string& host, const Health& health) {
+  out.add({"health_sources_not_read", "Number of health records that could not be read."},
+          {{"host", host}}, static_cast<double>(health.unread.size()));
+  for (const PartHealth& part : health.parts) {
+    Texts labels =
+        out.distinct({{"host", host}, {"kind", name_of(part.part.kind)}, {"part", part.part.id}});
+    if (is_port(part))
+      out.add({"health_port_active", "1 if the port carries traffic."}, labels,
+              is_active_port(part));
+    for (const auto& [name, value] : part.readings) {
+      labels["reading"] = name;
+      out.add({"health_reading", "A part's error counts, flags and link widths."}, labels,
+              number_in(part.readings, name));
+    }
+  }
+  for (const LoggedFault& fault : health.faults) {
+    out.add({"health_logged_faults", "Number of such faults in the kernel log."},
+            {{"host", host},
+             {"kind", name_of(fault.kind)},
+             {"part", fault.subject},
+             {"number", fault.number > 0 ? std::to_string(fault.number) : ""}},
+            static_cast<double>(fault.count));
+  }
+}
+
 void expose_fleet(Exposition& out, const Fleet& fleet) {
   out.add({"fleet_hosts", "Number of hosts analysed."}, {},
           static_cast<double>(fleet.hosts.size()));
@@ -178,6 +204,10 @@ std::string to_prometheus(const Report& report) {
   for (const Result& result : report.results) {
     if (result.status != Status::kUnsupported)
       expose_result(out, result, out.distinct(labels_of(result, report.ranks.size() > 1)));
+  }
+  // A check's file lies beside that of `health`, and node_exporter refuses a series that both have.
+  for (const Host& host : report.hosts) {
+    if (host.health && !host.health->with_tests) expose_health(out, host.name, *host.health);
   }
   if (const Fleet* fleet = fleet_of(report)) expose_fleet(out, *fleet);
   if (const Comparison* comparison = comparison_of(report)) {

@@ -11,14 +11,23 @@ namespace assay {
 ASSAY_FIELDS(Cache, level, bytes, count);
 ASSAY_FIELDS(NumaNode, id, cpus, memory_bytes);
 ASSAY_FIELDS(HostGpu, if_any(vendor), state, pci_address, uuid, name);
+ASSAY_FIELDS(Part, kind, id, pci_address, serial);
+ASSAY_FIELDS(PartHealth, part, if_any(vendor), if_any(name), uuid, firmware, in_job,
+             if_any(bridges), readings, if_any(at_start));
+ASSAY_FIELDS(LoggedFault, kind, if_any(subject), if_any(number), if_any(fatal), count,
+             if_any(count_in_run), if_any(first), if_any(last), message, serial, cleared_by,
+             in_job);
+ASSAY_FIELDS(Unread, source, reason, cause);
+ASSAY_FIELDS(Health, if_any(saved), if_any(with_tests), run_seconds, sources, unread, parts,
+             faults);
 ASSAY_FIELDS(Host, name, system, cpu_model, sockets, cores, cpus, caches, numa_nodes, memory_bytes,
              free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
-             planned_bytes, if_any(gpus));
+             planned_bytes, if_any(gpus), health);
 ASSAY_FIELDS(Device, host, id, backend, name, gpu, uuid, pci_address, architecture, problem,
              memory_bytes, cache_bytes, compute_units, threads, clock_hertz, memory_clock_hertz,
-             engines, if_any(instruction_sets), rank, if_any(display));
+             engines, if_any(instruction_sets), rank, if_any(display), serial, firmware);
 ASSAY_FIELDS(Thread, allowed, ran);
 ASSAY_FIELDS(VisibleGpu, id, identity, numa_node, own);
 ASSAY_FIELDS(Launch, launcher, ranks, mpi, mismatch, container, root);
@@ -29,7 +38,6 @@ ASSAY_FIELDS(Seconds, median, min, max, samples);
 ASSAY_FIELDS(Rate, value, unit);
 ASSAY_FIELDS(Ceiling, value, source, data_sheet, healthy_share);
 ASSAY_FIELDS(Expected, value, source);
-ASSAY_FIELDS(Part, kind, id, pci_address, serial);
 ASSAY_FIELDS(Mismatch, row, col, actual_bits, expected_bits, xor_bits, iteration, cpu, spread,
              offset_bytes, pattern, second_read_bits, numa_node, if_any(aliased_offsets_bytes));
 ASSAY_FIELDS(Interval, elapsed_seconds, seconds, iterations, errors, rate, temperature_celsius,
@@ -42,7 +50,8 @@ ASSAY_FIELDS(Finding, code, severity, host, device, rank, part, evidence, remedy
 ASSAY_FIELDS(Problem, host, subject, reason, requested, cause);
 ASSAY_FIELDS(Skipped, what, reason);
 ASSAY_FIELDS(Floor, check, op, dtype, size, rate);
-ASSAY_FIELDS(Expectation, source, device, count, floors, baseline);
+ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
+ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports);
 ASSAY_FIELDS(Tool, name, version);
 ASSAY_FIELDS(Report, schema, tool, command, started, seed, labels, injected, strict, measuring,
              complete, verdict, hosts, devices, ranks, launch, placement, if_any(problems), results,

@@ -10,7 +10,9 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "model/gpus.hpp"
+#include "model/health.hpp"
 #include "model/names.hpp"
+#include "report/health_listing.hpp"
 #include "report/text_job.hpp"
 
 namespace assay {
@@ -114,11 +116,14 @@ std::string verdict_summary(const Report& report) {
     if (declined > 0) notes.push_back(fmt::format("{} more unsupported", declined));
   } else if (const Fleet* fleet = fleet_of(report)) {
     notes = fleet_summary(*fleet);
-  } else {
+  } else if (!is_health_only(report)) {
     notes = {"nothing was measured"};
     append(notes, coverage_of(report));
   }
-  if (!report.complete && !report.results.empty()) notes.emplace_back("the run is incomplete");
+  if (std::string health = health_coverage(report); !health.empty())
+    notes.push_back(std::move(health));
+  if (!report.complete && (!report.results.empty() || is_health_only(report)))
+    notes.emplace_back("the run is incomplete");
   if (report.injected) notes.push_back("with an injected fault: " + name_of(*report.injected));
   return join(notes, "; ");
 }

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "core/format.hpp"
+#include "model/health.hpp"
 #include "model/names.hpp"
+#include "report/health_listing.hpp"
 #include "report/listings.hpp"
 #include "report/summary.hpp"
 #include "report/text_job.hpp"
@@ -66,6 +68,15 @@ std::string body_text(const Report& report, const TextStyle& style) {
   if (const Fleet* fleet = fleet_of(report); fleet != nullptr && report.hosts.empty()) {
     return subject_of(report) + " in " + counted(fleet->reports, "report") + "\n" +
            listing_text(groups_listing(*fleet), style.color);
+  }
+  if (is_health_only(report) && !style.machine) {
+    std::string text;
+    if (report.hosts.size() == 1) {
+      const Host& host = report.hosts[0];
+      text = printable(host_summary(host)) + "\n";
+      if (!host.health->sources.empty()) text += wrapped("Read: " + join(host.health->sources), 0);
+    }
+    return text + listing_text(health_listing(report), style.color) + skipped_text(report);
   }
   if (has_cluster_view(report)) {
     return cluster_text(report, style.color) +

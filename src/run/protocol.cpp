@@ -14,6 +14,7 @@ ASSAY_FIELDS(PipelineTask, n, modes);
 ASSAY_FIELDS(BurnTask, duration_seconds, n, dtypes, report_seconds, memory_bytes, memory_share,
              max_celsius, pulse_seconds);
 ASSAY_FIELDS(MemtestTask, memory_bytes, memory_share, passes, duration_seconds);
+ASSAY_FIELDS(HealthTask, root, kernel_log, nvidia_smi, since_seconds);
 ASSAY_FIELDS(CheckTask, level, only, skip, max_celsius);
 ASSAY_FIELDS(PlacementTask, n, dtype, ops, affinity_only);
 ASSAY_FIELDS(LinkTask, bytes, most_rounds);
@@ -39,6 +40,8 @@ ASSAY_FIELDS(Envelope, rank, text);
 ASSAY_FIELDS(MpiMessages, list);
 ASSAY_FIELDS(RankTransfer, peer, bytes);
 ASSAY_FIELDS(MpiEnd, abort_code);
+ASSAY_FIELDS(HealthQuery, root, since_seconds, gpus, kernel_log, nvml, next_record);
+ASSAY_FIELDS(HealthUpdate, health, next_source, next_record, watches_gpus);
 
 std::string to_line(const Request& request) { return dumped(encoded(request)); }
 std::string to_line(const Event& event) { return dumped(encoded(event)); }

@@ -10,6 +10,7 @@
 
 #include "checks/link/between_ranks.hpp"
 #include "device/plugin.hpp"
+#include "health/machine_reader.hpp"
 
 namespace assay {
 
@@ -70,7 +71,8 @@ struct MpiEnd {
   std::optional<int> abort_code;  // for MPI_Abort; without one, MPI_Finalize
 };
 
-using Request = std::variant<Assignment, Go, MpiStart, MpiMessages, RankTransfer, MpiEnd>;
+using Request =
+    std::variant<Assignment, Go, MpiStart, MpiMessages, RankTransfer, MpiEnd, HealthQuery>;
 
 struct Busy {
   double busy_seconds = 0;
@@ -116,7 +118,7 @@ struct ThreadsPlaced {
 };
 
 using Event = std::variant<Busy, WorkerError, Inventory, Began, Updated, Closed, Paused,
-                           ThreadsPlaced, MpiStarted, MpiMessages, Advanced>;
+                           ThreadsPlaced, MpiStarted, MpiMessages, Advanced, HealthUpdate>;
 
 std::string to_line(const Request& request);
 std::string to_line(const Event& event);

@@ -20,6 +20,7 @@
 #include "model/validate.hpp"
 #include "placement/setup.hpp"
 #include "run/gpu_accounting.hpp"
+#include "run/health_step.hpp"
 #include "run/roles.hpp"
 #include "run/schedule.hpp"
 #include "run/selection.hpp"
@@ -52,6 +53,7 @@ class Run {
       report_.measuring = !task->affinity_only;
       placement::describe_threading(rank, plan, variables_of(current_environment()));
     }
+    if (const auto task = health_of(plan)) health_.emplace(plan, *task).rename_host(report_);
     common_.plan = plan;
     common_.host = report_.hosts[0];
     common_.threads =
@@ -62,10 +64,11 @@ class Run {
   }
 
   Report execute() {
-    const Inventory inventory = discover();
+    const bool opens_devices = !reads_only_health(plan_);
+    const Inventory inventory = opens_devices ? discover() : Inventory{};
     report_.skipped = skipped_parts(plan_, report_, communicator_.size());
     Selection selection;
-    if (!stopped_) selection = select(plan_, inventory);
+    if (opens_devices && !stopped_) selection = select(plan_, inventory);
     // A description needs no default device; it only answers for those that were named.
     if (report_.measuring || !plan_.devices.empty()) {
       for (const Problem& problem : selection.problems)
@@ -80,6 +83,13 @@ class Run {
     const std::vector<Wave> waves = waves_in(share, selection.targets);
     const bool refused = share.refused || refused_;
     bool complete = !refused;
+    // Even if a GPU is missing: the records may say why.
+    if (!share.first_on_host || stopped_) health_.reset();
+    if (health_) {
+      complete &= health_->begin(report_, selection.targets, observer_) || opens_devices;
+      if (plan_.fail_fast && diagnose(report_).verdict == Verdict::kFail)
+        stopped_ = failed_fast_ = true;
+    }
     if (!refused) {
       for (const Wave& wave : waves) {
         communicator_.barrier(stage_of(wave));
@@ -87,6 +97,7 @@ class Run {
       }
     }
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
+    if (health_) health_->end(report_, observer_);
     return diagnose(report_);
   }
 
@@ -247,6 +258,7 @@ class Run {
   Communicator& communicator_;
   Assignment common_;
   Report report_;
+  std::optional<HealthStep> health_;
   bool refused_ = false, stopped_ = false, failed_fast_ = false;
 };
 

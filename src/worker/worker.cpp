@@ -171,6 +171,12 @@ void work(const Assignment& assignment, SocketChannel& supervisor) {
   measure_all(context, supervisor, assignment);
 }
 
+/// Answers until the supervisor ends it. In between, NVML collects the GPUs' events.
+[[noreturn]] void serve_health(HealthQuery query, SocketChannel& supervisor) {
+  for (health::MachineReader reader;; query = std::get<HealthQuery>(supervisor.next_request()))
+    reader.read(query, [&](const HealthUpdate& update) { supervisor.send(update); });
+}
+
 }  // namespace
 
 int worker_main() {
@@ -189,6 +195,7 @@ int worker_main() {
           [&](const Event& event) { supervisor.send(event); });
     }
     os::close_descriptors_above(kChannelFd);  // such as the launcher's PMI socket
+    if (const auto* query = std::get_if<HealthQuery>(&request)) serve_health(*query, supervisor);
     supervisor.listen();
     work(std::get<Assignment>(request), supervisor);
   } catch (const DeviceError& error) {

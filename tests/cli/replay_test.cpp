@@ -48,6 +48,10 @@ TEST(Replay, RepeatsTheWorkOfEveryCheckThatMeasuresOneDevice) {
   }
 }
 
+TEST(Replay, HealthHasNoWorkToRepeat) {
+  EXPECT_THAT(expect_replayed("check --only health"), IsEmpty());
+}
+
 TEST(Replay, KeepsTheNumaMatrix) {
   if (!can_bind_memory()) GTEST_SKIP() << "this container forbids set_mempolicy";
   EXPECT_THAT(expect_replayed("memory --numa"), ElementsAre("memory"));

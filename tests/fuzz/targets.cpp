@@ -7,6 +7,9 @@
 
 #include "cli/arguments.hpp"
 #include "cluster/messages.hpp"
+#include "diagnose/diagnose.hpp"
+#include "health/kernel_log.hpp"
+#include "health/nvidia_smi.hpp"
 #include "host/launcher.hpp"
 #include "host/os.hpp"
 #include "model/parse.hpp"
@@ -109,6 +112,26 @@ void reports(const std::string& bytes) {
   if (accepts([&] { analysis = fleet({file}); })) write_all_formats(analysis);
 }
 
+void judge_and_write(const Health& health) {
+  Report report;
+  report.hosts.emplace_back().health = health;
+  write_all_formats(diagnose(report));
+}
+
+void kernel_log(const std::string& bytes) {
+  const std::string file = folder().write("dev/kmsg", bytes);
+  Health health;
+  accepts([&] { health::read_saved_log(file, std::nullopt, health); });
+  accepts([&] { health::read_saved_log(file, 60, health); });
+  health::read_kmsg(folder().path(), 60, 0, health);
+  judge_and_write(health);
+}
+
+void nvidia_smi(const std::string& bytes) {
+  Health health;
+  if (accepts([&] { health::read_nvidia_smi(bytes, health); })) judge_and_write(health);
+}
+
 void expectations(const std::string& bytes) {
   accepts([&] { read_expectations(folder().write("expect.toml", bytes)); });
 }
@@ -116,13 +139,10 @@ void expectations(const std::string& bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> targets{{"values", values},
-                                                         {"arguments", arguments},
-                                                         {"devices", devices},
-                                                         {"system", system},
-                                                         {"messages", messages},
-                                                         {"reports", reports},
-                                                         {"expectations", expectations}};
+  static const std::map<std::string, FuzzTarget> targets{
+      {"values", values},         {"arguments", arguments},   {"devices", devices},
+      {"system", system},         {"messages", messages},     {"reports", reports},
+      {"kernel_log", kernel_log}, {"nvidia_smi", nvidia_smi}, {"expectations", expectations}};
   return targets;
 }
 

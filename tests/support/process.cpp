@@ -19,12 +19,13 @@ namespace assay::testing {
 namespace fs = std::filesystem;
 
 Process::Process(const std::string& command) {
-  std::string script = fmt::format("cd {}; exec </dev/null >{} 2>{}; PATH={}:$PATH; TESTING={}\n{}",
-                                   shell_word(folder_.path().string()),
-                                   shell_word((streams_.path() / "out").string()),
-                                   shell_word((streams_.path() / "err").string()),
-                                   shell_word(fs::path(ASSAY_PROGRAM).parent_path().string()),
-                                   shell_word(ASSAY_TEST_DIRECTORY), command);
+  std::string script = fmt::format(
+      "cd {}; exec </dev/null >{} 2>{}; PATH={}:$PATH; TESTING={}\n"
+      "export ASSAY_HEALTH_ROOT={}\n{}",
+      shell_word(folder_.path().string()), shell_word((streams_.path() / "out").string()),
+      shell_word((streams_.path() / "err").string()),
+      shell_word(fs::path(ASSAY_PROGRAM).parent_path().string()), shell_word(ASSAY_TEST_DIRECTORY),
+      shell_word(ASSAY_SOURCE_DIRECTORY "/tests/health/quiet-machine"), command);
   std::string program = "bash";
   std::string option = "-c";
   const std::array<char*, 4> arguments{program.data(), option.data(), script.data(), nullptr};

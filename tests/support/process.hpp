@@ -22,6 +22,7 @@ struct Finished {
 
 /// A shell command in a folder and a process group of its own. In it, `assay` is the program under
 /// test and `$TESTING` the folder of the test doubles. Use `exec` to signal the program itself.
+/// It reads the health of a made-up machine with no faults, whatever this one has on record.
 class Process {
  public:
   explicit Process(const std::string& command);

@@ -1,0 +1,95 @@
+#include "report/health_listing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/format.hpp"
+#include "core/text.hpp"
+#include "model/health.hpp"
+#include "model/names.hpp"
+#include "model/result.hpp"
+#include "report/summary.hpp"
+
+namespace assay {
+namespace {
+
+/// Its links, and each counter that is not 0.
+std::string state_text(const PartHealth& part) {
+  std::vector<std::string> phrases{text_of(part, Indicator::kLinkLayer),
+                                   text_of(part, Indicator::kPortState)};
+  if (const std::uint64_t rate = reading_of(part, Indicator::kPortRate))
+    phrases.push_back(format_port_rate(static_cast<double>(rate)));
+  if (const std::uint64_t lanes = reading_of(part, Indicator::kPcieWidth))
+    phrases.push_back(fmt::format("PCIe x{}", lanes));
+  if (const std::uint64_t links = reading_of(part, Indicator::kLinksUp))
+    phrases.push_back(counted(links, "NVLink"));
+  if (const std::uint64_t modules = reading_of(part, Indicator::kModules))
+    phrases.push_back(counted(modules, "memory module"));
+  for (const IndicatorInfo& info : kIndicators) {
+    const std::uint64_t count = reading_of(part, info.reading);
+    if (info.counts != nullptr && count > 0) phrases.push_back(counted(count, info.counts));
+  }
+  if (!part.in_job) phrases.emplace_back("not this job's");
+  std::erase(phrases, "");
+  return join(phrases);
+}
+
+}  // namespace
+
+std::optional<Verdict> verdict_on(const Report& report, const Host& host, const PartHealth& part) {
+  Severity worst = Severity::kInfo;
+  for (const Finding& finding : report.findings) {
+    if (finding.host != host.name || !finding.part || finding.part->kind != part.part.kind)
+      continue;
+    const bool is_it = part.part.kind == PartKind::kHost || finding.part->id == part.part.id ||
+                       (is_gpu(part) && part.part.pci_address &&
+                        finding.part->pci_address == part.part.pci_address);
+    if (is_it && severity_rank(finding.severity) > severity_rank(worst)) worst = finding.severity;
+  }
+  // The finding on several cards with their power brakes on is the host's.
+  if (part.in_job && reading_of(part, Indicator::kPowerBrake) != 0) return Verdict::kFail;
+  if (worst != Severity::kInfo) return named<Verdict>(name_of(worst));
+  // The PCI bus alone says little about a GPU.
+  const bool read = !is_gpu(part) ? !part.readings.empty()
+                                  : has_reading(part, Indicator::kPowerBrake) ||
+                                        has_reading(part, Indicator::kEccUncorrected) ||
+                                        has_reading(part, Indicator::kRepairPending);
+  const bool judged = part.in_job && read && (!is_port(part) || is_active_port(part));
+  return judged ? std::optional(Verdict::kPass) : std::nullopt;
+}
+
+Listing health_listing(const Report& report) {
+  Listing listing{
+      "Health",
+      "llllllll",
+      {{"host", "part", "model", "PCI address", "serial", "firmware", "verdict", "state"}}};
+  for (const Host& host : report.hosts) {
+    if (!host.health) continue;
+    for (const PartHealth& each : host.health->parts) {
+      const Part& part = each.part;
+      const auto verdict = verdict_on(report, host, each);
+      listing.rows.push_back(
+          {report.hosts.size() > 1 ? host.name : "",
+           is_gpu(each) && part.pci_address ? "GPU" : part.id, each.name,
+           part.pci_address.value_or(""), part.serial.value_or(""), each.firmware.value_or(""),
+           verdict ? Cell(name_of(*verdict), color_of(*verdict)) : Cell("not judged", Color::kDim),
+           state_text(each)});
+    }
+  }
+  return listing;
+}
+
+std::string health_coverage(const Report& report) {
+  std::size_t read = 0;
+  std::size_t unread = 0;
+  for (const Host& host : report.hosts) {
+    read += host.health ? host.health->sources.size() : 0;
+    unread += host.health ? host.health->unread.size() : 0;
+  }
+  if (read + unread == 0) return "";
+  return counted(read, "health source") + " read" +
+         (unread > 0 ? fmt::format(", {} not read", unread) : "");
+}
+
+}  // namespace assay
