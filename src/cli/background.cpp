@@ -5,7 +5,6 @@
 namespace assay::cli {
 
 void Background::detach() {
-  if (thread_.joinable()) return;
   thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
 }
 

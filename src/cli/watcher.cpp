@@ -6,6 +6,7 @@
 
 #include "core/clock.hpp"
 #include "model/check.hpp"
+#include "model/levels.hpp"
 
 namespace assay::cli {
 namespace {
@@ -20,7 +21,14 @@ constexpr std::size_t kMostWaitingLines = 256;
 Watcher::Watcher(const Invocation& invocation, Outputs& outputs)
     : quiet_(invocation.quiet),
       outputs_(outputs),
-      display_(outputs.takes_stdout() ? STDERR_FILENO : STDOUT_FILENO, invocation.plan.verbose) {}
+      display_(outputs.takes_stdout() ? STDERR_FILENO : STDOUT_FILENO, invocation.plan.verbose) {
+  const auto* check = task_in<CheckTask>(invocation.plan);
+  if (has_job(invocation.plan, JobKind::kSustained) ||
+      (check != nullptr && check->level != Level::kQuick)) {
+    files_.detach();
+    screen_.detach();
+  }
+}
 
 Observer Watcher::observer() {
   Observer observer;
@@ -40,10 +48,6 @@ void Watcher::show(Background::Task task) { screen_.offer(std::move(task), kMost
 
 void Watcher::update(const Report& report) {
   const bool burning = std::ranges::any_of(report.results, is_sustained);
-  if (burning) {
-    files_.detach();
-    screen_.detach();
-  }
   // Each failure is shown once, as it happens, since a burn may run for days.
   for (const Finding& finding : report.findings) {
     if (quiet_ || finding.severity != Severity::kFail || (!burning && report.ranks.size() == 1))

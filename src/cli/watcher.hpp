@@ -12,7 +12,7 @@
 
 namespace assay::cli {
 
-/// An output that fails never ends the run. Once a burn has begun, one that blocks does not hold it
+/// An output that fails never ends the run. If the run has a burn, one that blocks does not hold it
 /// up either: its updates are dropped.
 class Watcher {
  public:

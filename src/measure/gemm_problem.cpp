@@ -105,6 +105,7 @@ double GemmProblem::pass(const GemmInputs& inputs, const Run& run) {
 
 void GemmProblem::load_random() {
   load(random_inputs(storage_.precision, spec_.shape.k, context_.plan.seed));
+  is_timed_data_ = true;
 }
 
 void GemmProblem::load(const GemmInputs& inputs) {
@@ -113,6 +114,7 @@ void GemmProblem::load(const GemmInputs& inputs) {
   product_.exact = inputs.exact;
   context_.device.generate(a_.matrix(), inputs.a);
   context_.device.generate(b_.matrix(), inputs.b);
+  is_timed_data_ = false;
   samples_ = 0;
   probe_.reset();
   if (inputs.exact) probe_.emplace(context_.device, product_);
@@ -144,6 +146,11 @@ void GemmProblem::check_sample() {
 }
 
 void GemmProblem::check() {
+  // The other checks read the inputs where they are, and would agree with damaged ones.
+  if (is_timed_data_) {
+    require_audit(context_.device, product_.a.audit(), "input A");
+    require_audit(context_.device, product_.b.audit(), "input B");
+  }
   try {
     check_elements();
   } catch (WrongResult& wrong) {

@@ -71,6 +71,7 @@ class GemmProblem {
   GemmStorage storage_;
   Operand a_, b_, c_;
   Product product_;
+  bool is_timed_data_ = false;
   std::optional<Probe> probe_;
   std::vector<std::uint64_t> sample_hashes_;  // of the rows of the latest sample
   std::uint64_t samples_ = 0;

@@ -117,8 +117,8 @@ void require_rounded_product(OpenDevice& device, const Product& product) {
     return;
   }
   throw WrongResult(fmt::format(
-      "a checksum of row {} of the product is off by {:.3g}, although its elements are right: an "
-      "input changed in memory, or the checksum was computed wrongly",
+      "a checksum of row {} of the product was computed wrongly: it is off by {:.3g}, although the "
+      "elements are right",
       worst.row, worst.residual - residual));
 }
 

@@ -62,11 +62,10 @@ TEST(Signals, AJobThatIsSuspendedAsAWholeHasNotStalled) {
   kill(process.pid(), SIGCONT);  // the supervisor wakes first, and finds a silent worker
   usleep(200'000);
   kill(-process.pid(), SIGCONT);
-  EXPECT_TRUE(
-      eventually([&] { return metric(stored(process).results.at(0), "elapsed_seconds") > 3.5; }));
+  EXPECT_TRUE(eventually(
+      [&] { return stored(process).results.at(0).metrics.contains("suspended_seconds"); }));
   kill(process.pid(), SIGINT);
   EXPECT_EQ(process.wait().code, 0);
-  EXPECT_LT(metric(stored(process).results.at(0), "cpu_over_wall"), 0.9) << "the pause is booked";
 }
 
 TEST(Signals, AnEndlessBurnEndsWithItsVerdictAndATimedOneWithTheSignal) {

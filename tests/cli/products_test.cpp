@@ -52,6 +52,12 @@ TEST(Products, ADeterministicEngineMayNot) {
               ContainsRegex("timed samples . and . differ in 1 of 64 rows, from row 3 on"));
 }
 
+TEST(Products, AnInputThatChangedInMemoryIsFound) {
+  const Measured run = measure(with_defect("changed-input") +
+                               "assay gemm --device cpu --engine native --sizes 64 --iters 2");
+  EXPECT_THAT(evidence_of_wrong(run), ContainsRegex("values of input B is wrong.*\\(1, 6\\)"));
+}
+
 TEST(Products, AWrongChecksumCannotHideAWrongElement) {
   const Measured run = measure(with_defect("wrong-checksum") +
                                "assay gemm --device cpu --engine native --sizes 64 --iters 2");

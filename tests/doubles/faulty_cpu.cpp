@@ -55,6 +55,7 @@ void corrupt_gemm(assay_job* job, const assay_matrix* operands) {
       break;
     }
   }
+  if (has("changed-input") && random_inputs) data_of<std::uint32_t>(operands[1])[70] |= 0xFF;
   if (has("last-bit-once") && runs == 9) bits[3 * c.cols + 5] ^= 1;
   for (std::uint64_t at = 0; has("weak-bit") && runs > 8 && at < count; at += 997) bits[at] ^= 4;
   for (std::uint64_t at = 0; has("sign-lane") && random_inputs && at < count; ++at) {
