@@ -215,10 +215,12 @@ void report_unjudged(FleetAnalysis& analysis, const Units& units) {
          "compare OLD NEW`."});
   }
   if (units.empty() && !analysis.one_job) {
-    analysis.findings.push_back(
-        with_command({name_of(Code::kTooFewPeers), Severity::kWarn, "", std::nullopt,
-                      "No report has a rate, so no rates were judged.", "Measure each host:"},
-                     "assay check --out-dir reports"));
+    const bool only_health = std::all_of(analysis.nodes.begin(), analysis.nodes.end(),
+                                         [](const Node& each) { return each.only_health; });
+    analysis.findings.push_back(with_command(
+        {name_of(Code::kTooFewPeers), only_health ? Severity::kInfo : Severity::kWarn, "",
+         std::nullopt, "No report has a rate, so no rates were judged.", "Measure each host:"},
+        "assay check --out-dir reports"));
   }
 }
 

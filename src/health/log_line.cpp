@@ -69,7 +69,8 @@ std::optional<LogLine> as_syslog_line(std::string_view line) {
   const std::size_t tag = line.substr(0, kLongestPrefix).find(kTag);
   if (tag == std::string_view::npos || (tag > 0 && line[tag - 1] != ' ')) return std::nullopt;
   std::string_view prefix = trim(line.substr(0, tag));
-  if (has(prefix.substr(find_time_of_day(prefix).value_or(0)), ": ")) return std::nullopt;
+  if (has(prefix.substr(find_time_of_day(prefix).value_or(0)), ": ") || prefix.ends_with(':'))
+    return std::nullopt;
   LogLine parsed{true, {}, line.substr(tag + kTag.size())};
   take_blanks(parsed.message);
   const auto inner = take_bracketed_stamp(parsed.message);

@@ -67,9 +67,9 @@ void note_unlisted_card(const Path& root, const PartHealth& gpu, const nvml::Ses
       !path_exists(root / "proc/driver/nvidia/gpus" / gpu.part.id)) {
     health.unread.push_back({"GPU " + gpu.part.id, "it has no driver"});
   } else if (nvml == nullptr || !has_device_files(root)) {
-    health.unread.push_back({"NVIDIA GPUs", "NVML was not asked about them"});
-  } else if (!nvml->problem().empty()) {
-    health.unread.push_back({"NVIDIA GPUs", nvml->problem()});
+    health.unread.push_back({kNvidiaGpus, "NVML was not asked about them"});
+  } else if (nvml->problem()) {
+    health.unread.push_back(*nvml->problem());
   } else {
     health.unread.push_back({"GPU " + gpu.part.id,
                              "this job may open it, but NVML does not list it",
@@ -112,6 +112,9 @@ void MachineReader::read(const HealthQuery& query,
     if (gpu.vendor == kNvidia) {
       note_unlisted_card(root, gpu, query.nvml ? &*nvml_ : nullptr, health);
     } else {
+      if (gpu.in_job && has_device_files(root) &&
+          !path_exists(pci_folder(root, gpu.part.id) / "driver"))
+        health.unread.push_back({"GPU " + gpu.part.id, "it has no driver"});
       announce("amdgpu, for GPU " + gpu.part.id);
       read_amdgpu(root, gpu, health.unread);
       if (!gpu.readings.empty()) health.sources.emplace_back("amdgpu");

@@ -106,6 +106,10 @@ constexpr SmiField kSmiFlags[] = {
     {Indicator::kVirtual,
      {"GPU Virtualization Mode/Virtualization Mode",
       "gpu_virtualization_mode/virtualization_mode"}},
+    {Indicator::kFabricRecovering,
+     {"Fabric/Health/Route Recovery in progress", "fabric/health/route_recovery_in_progress"}},
+    {Indicator::kFabricRecovering,
+     {"Fabric/Health/Access Timeout Recovery", "fabric/health/access_timeout_recovery"}},
     {Indicator::kFabricDegraded, {"Fabric/Health/Bandwidth", "fabric/health/bandwidth"}},
     {Indicator::kFabricUnhealthy,
      {"Fabric/Health/Route Unhealthy", "fabric/health/route_unhealthy"}}};
@@ -150,7 +154,10 @@ class SmiReader {
     // Any field can show an error in place of its value.
     for (const auto& [path, text] : source_.fields) {
       if (path.starts_with("Processes/") || path.starts_with("processes/")) continue;
-      if (has(text, "GPU is lost")) set_text(gpu, Indicator::kLost, text);
+      const bool is_mute = text == "Unknown Error" && !has_reading(gpu, Indicator::kPowerBrake) &&
+                           !has_reading(gpu, Indicator::kEccUncorrected) &&
+                           !has_reading(gpu, Indicator::kPcieWidth);
+      if (is_mute || has(text, "GPU is lost")) set_text(gpu, Indicator::kLost, text);
       if (has(text, "GPU requires reset") &&
           text_of(gpu, Indicator::kRecoveryAction) != kRebootAction)
         set_text(gpu, Indicator::kRecoveryAction, kResetAction);

@@ -18,6 +18,7 @@ enum Status : int {
   kFunctionNotFound = 13,
   kGpuIsLost = 15,
   kResetRequired = 16,
+  kDriverMismatch = 18,
   kVersionMismatch = 25,
   kUnknown = 999
 };
@@ -29,7 +30,10 @@ inline constexpr unsigned kPassthrough = 1, kVgpu = 2;
 inline constexpr unsigned kSwitchDevice = 2;
 inline constexpr unsigned kLinkReplays = 0, kLinkRecoveries = 1, kLinkCrcErrors = 2;
 inline constexpr unsigned kFabricCompleted = 3;
-inline constexpr unsigned kDegradedShift = 0, kUnhealthyShift = 4;  // of two bits, where 1 is true
+// The fabric's health mask has fields of two bits, where 1 is true, and then a configuration error.
+inline constexpr unsigned kDegradedShift = 0, kRouteRecoveryShift = 2, kUnhealthyShift = 4,
+                          kTimeoutRecoveryShift = 6, kConfigurationShift = 8;
+inline constexpr unsigned kSummaryUnhealthy = 2, kSummaryLimited = 3;
 inline constexpr Count kIdle = 0x1, kClockSetting = 0x2, kSlowdown = 0x8, kThermalSlowdown = 0x40,
                        kPowerBrake = 0x80;
 inline constexpr Count kXidEvents = 0x8;
@@ -62,7 +66,7 @@ struct FieldValue {
 
 struct SramStatus {
   unsigned version;
-  Count counts[11];
+  Count aggregate[3], volatile_parity, volatile_sec_ded, others[6];
   unsigned threshold_exceeded;
 };
 
@@ -81,6 +85,13 @@ struct FabricInfo2 {
   unsigned version;
   FabricInfo info;
   unsigned health_mask;
+};
+
+struct FabricInfo3 {
+  unsigned version;
+  FabricInfo info;
+  unsigned health_mask;
+  unsigned char summary;
 };
 
 struct Event {

@@ -30,11 +30,16 @@ class CardReader {
       if (has_reading(gpu_, Indicator::kLost)) return;
       if (!problem_.empty()) unread_.push_back({std::string("NVIDIA ") + topic, problem_});
     }
+    // Newer drivers give this error for a card that has fallen off the bus.
+    if (unknown_error_ && !has_reading(gpu_, Indicator::kPowerBrake) &&
+        !has_reading(gpu_, Indicator::kEccUncorrected) && !has_reading(gpu_, Indicator::kPcieWidth))
+      set_text(gpu_, Indicator::kLost, library_.explain(kUnknown));
   }
 
  private:
   /// What a card does not have is no problem: a GeForce has no NVLink.
   bool succeeded(Status status) {
+    unknown_error_ |= status == kUnknown;
     if (status == kGpuIsLost) {
       set_text(gpu_, Indicator::kLost, library_.explain(status));
     } else if (status == kResetRequired) {
@@ -90,8 +95,13 @@ class CardReader {
     set_reading(gpu_, Indicator::kEccCorrected, ask<Count>(total, kCorrected, kVolatile));
     set_reading(gpu_, Indicator::kEccUncorrected, ask<Count>(total, kUncorrected, kVolatile));
     auto sram = with_version<SramStatus>(1);
-    if (call("nvmlDeviceGetSramEccErrorStatus", &sram))
+    if (call("nvmlDeviceGetSramEccErrorStatus", &sram)) {
       set_reading(gpu_, Indicator::kSramThreshold, sram.threshold_exceeded != 0);
+      // The total may or may not include these.
+      if (const Count errors = sram.volatile_parity + sram.volatile_sec_ded;
+          errors > reading_of(gpu_, Indicator::kEccUncorrected))
+        set_reading(gpu_, Indicator::kEccUncorrected, errors);
+    }
     require(Indicator::kEccUncorrected, "ECC is off, or the card does not report it");
   }
 
@@ -191,21 +201,37 @@ class CardReader {
     if (!problem_.empty()) gpu_.readings.erase(info_of(Indicator::kLinksUp).name);
   }
 
+  /// Each version of the structure adds a field to the one before.
+  std::optional<FabricInfo3> fabric_info() {
+    auto third = with_version<FabricInfo3>(3);
+    if (call("nvmlDeviceGetGpuFabricInfoV", &third)) return third;
+    auto second = with_version<FabricInfo2>(2);
+    if (!call("nvmlDeviceGetGpuFabricInfoV", &second) &&
+        !call("nvmlDeviceGetGpuFabricInfo", &second.info))
+      return std::nullopt;
+    return FabricInfo3{0, second.info, second.health_mask};
+  }
+
   void fabric() {
-    auto fabric = with_version<FabricInfo2>(2);
-    if (!call("nvmlDeviceGetGpuFabricInfoV", &fabric) &&
-        !call("nvmlDeviceGetGpuFabricInfo", &fabric.info))
-      return;
-    const bool completed = fabric.info.state == kFabricCompleted;
-    if (fabric.info.state == 0 || (completed && fabric.info.status == kNotSupported)) return;
+    const auto [version, info, mask, summary] = fabric_info().value_or(FabricInfo3{});
+    const bool completed = info.state == kFabricCompleted;
+    if (info.state == 0 || (completed && info.status == kNotSupported)) return;
     set_text(gpu_, Indicator::kFabricState,
-             !completed                       ? kFabricWaiting
-             : fabric.info.status == kSuccess ? kFabricReady
-                                              : kFabricFailed);
+             !completed                ? kFabricWaiting
+             : info.status == kSuccess ? kFabricReady
+                                       : kFabricFailed);
     if (!completed) return;
-    set_reading(gpu_, Indicator::kFabricDegraded, (fabric.health_mask >> kDegradedShift & 3) == 1);
-    set_reading(gpu_, Indicator::kFabricUnhealthy,
-                (fabric.health_mask >> kUnhealthyShift & 3) == 1);
+    const auto is_set = [bits = mask](unsigned shift) { return (bits >> shift & 3) == 1; };
+    const bool recovering = is_set(kRouteRecoveryShift) || is_set(kTimeoutRecoveryShift);
+    const bool misconfigured = (mask >> kConfigurationShift & 0xF) > 1;
+    set_reading(gpu_, Indicator::kFabricRecovering, recovering);
+    set_reading(gpu_, Indicator::kFabricMisconfigured, misconfigured);
+    set_reading(gpu_, Indicator::kFabricDegraded,
+                is_set(kDegradedShift) || summary == kSummaryLimited);
+    // The summary also calls those two states unhealthy, although they are no hardware faults.
+    set_reading(
+        gpu_, Indicator::kFabricUnhealthy,
+        is_set(kUnhealthyShift) || (summary == kSummaryUnhealthy && !recovering && !misconfigured));
   }
 
   const Library& library_;
@@ -213,6 +239,7 @@ class CardReader {
   PartHealth& gpu_;
   std::vector<Unread>& unread_;
   std::string problem_;  // of the current topic
+  bool unknown_error_ = false;
 };
 
 }  // namespace

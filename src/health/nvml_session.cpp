@@ -19,16 +19,18 @@ constexpr int kMostEvents = 10'000;
 
 Session::Session() {
   if (!library_.loaded()) {
-    problem_ =
-        "libnvidia-ml.so.1 cannot be loaded; in a container, add `utility` to "
-        "NVIDIA_DRIVER_CAPABILITIES";
+    problem_ = {kNvidiaGpus,
+                "libnvidia-ml.so.1 cannot be loaded; in a container, add `utility` to "
+                "NVIDIA_DRIVER_CAPABILITIES"};
     return;
   }
   unsigned count = 0;
   Status status = library_.call("nvmlInit_v2");
   if (status == kSuccess) status = library_.call("nvmlDeviceGetCount_v2", &count);
   if (status != kSuccess) {
-    problem_ = library_.explain(status);
+    problem_ = {kNvidiaGpus, library_.explain(status)};
+    // After an upgrade without a reboot, no program can use the GPUs.
+    if (status == kDriverMismatch) problem_->cause = Cause::kNotMeasured;
     return;
   }
   cards_.resize(count);

@@ -12,8 +12,8 @@ class Session {
  public:
   Session();
 
-  /// Why NVML did not start; empty if it did.
-  [[nodiscard]] const std::string& problem() const { return problem_; }
+  /// Why NVML did not start.
+  [[nodiscard]] const std::optional<Unread>& problem() const { return problem_; }
   [[nodiscard]] bool has_cards() const { return !cards_.empty(); }
   /// Adds a part for each GPU, and the Xids since the last call. `announce` is told of each GPU
   /// before it is asked.
@@ -30,7 +30,7 @@ class Session {
   void add_xids(Health& health) const;
 
   Library library_;
-  std::string problem_;
+  std::optional<Unread> problem_;
   Handle events_ = nullptr;
   std::vector<Card> cards_;
   bool first_ = true;

@@ -16,7 +16,8 @@ enum class Indicator {
   kRetiredPages, kRepairPending, kRepairFailed, kPowerBrake, kThermalSlowdown, kHardwareSlowdown,
   kPowerLimit, kDefaultPowerLimit, kClockLimit, kDefaultClockLimit, kClockLocked, kMig, kLinksUp,
   kSwitchLinks, kLinkRecoveries, kLinkErrors, kXgmiErrors, kFabricState, kFabricDegraded,
-  kFabricUnhealthy, kPcieWidth, kPcieMaxWidth, kPcieSlotWidth, kPcieSpeed, kPcieMaxSpeed,
+  kFabricUnhealthy, kFabricRecovering, kFabricMisconfigured, kPcieWidth, kPcieMaxWidth,
+  kPcieSlotWidth, kPcieSpeed, kPcieMaxSpeed,
   kPcieReplays, kAerCorrected, kAerNonFatal, kAerFatal, kPortState, kPhysicalState, kLinkLayer,
   kPortRate, kLinkDowned, kPortRecoveries, kIntegrityErrors, kBufferOverruns, kSymbolErrors,
   kReceiveErrors, kModules, kCorruptedBytes, kOomKills, kAcsBridges, kGpuDirect, kLockedMemory,
@@ -58,6 +59,8 @@ inline constexpr auto kIndicators = std::to_array<IndicatorInfo>({
     {Indicator::kFabricState, "fabric_state"},
     {Indicator::kFabricDegraded, "fabric_degraded"},
     {Indicator::kFabricUnhealthy, "fabric_unhealthy"},
+    {Indicator::kFabricRecovering, "fabric_recovering"},
+    {Indicator::kFabricMisconfigured, "fabric_misconfigured"},
     {Indicator::kPcieWidth, "pcie_width"},
     {Indicator::kPcieMaxWidth, "pcie_max_width"},
     {Indicator::kPcieSlotWidth, "pcie_slot_width"},
@@ -95,6 +98,8 @@ inline constexpr const char *kFabricWaiting = "waiting", *kFabricReady = "ready"
                             *kFabricFailed = "failed";
 /// The source of the readings of InfiniBand and RoCE ports.
 inline constexpr const char* kPortsSource = "RDMA ports";
+/// The source that is unread where NVML gave no list of cards.
+inline constexpr const char* kNvidiaGpus = "NVIDIA GPUs";
 
 inline const IndicatorInfo& info_of(Indicator reading) {
   return kIndicators[static_cast<std::size_t>(reading)];

@@ -132,33 +132,31 @@ std::string health_csv(const Report& report) {
   std::string text =
       "started,host,row,kind,id,name,pci_address,serial,firmware,in_job,verdict,count,first,last,"
       "details,labels\n";
+  const auto add = [&](const Host& host, const std::array<std::string, 13>& fields) {
+    CsvRow row;
+    row.text(report.started).text(host.name);
+    for (const std::string& field : fields) row.text(field);
+    text += row.pairs(report.labels).line();
+  };
+  for (const auto& [host, each, verdict] : judged_parts(report)) {
+    const Part& part = each.part;
+    std::vector<std::string> readings;
+    for (const auto& [name, value] : each.readings)
+      readings.push_back(name + "=" + text_in(each.readings, name));
+    add(host, {"part", name_of(part.kind), part.id, each.name, part.pci_address.value_or(""),
+               part.serial.value_or(""), each.firmware.value_or(""), fmt::format("{}", each.in_job),
+               verdict ? name_of(*verdict) : "", "", "", "", join(readings, ";")});
+  }
   for (const Host& host : report.hosts) {
     if (!host.health) continue;
-    const auto add = [&](const std::array<std::string, 13>& fields) {
-      CsvRow row;
-      row.text(report.started).text(host.name);
-      for (const std::string& field : fields) row.text(field);
-      text += row.pairs(report.labels).line();
-    };
-    for (const PartHealth& each : host.health->parts) {
-      const Part& part = each.part;
-      const auto verdict = verdict_on(report, host, each);
-      const auto reading = [&](const auto& pair) {
-        return pair.first + "=" + text_in(each.readings, pair.first);
-      };
-      add({"part", name_of(part.kind), part.id, each.name, part.pci_address.value_or(""),
-           part.serial.value_or(""), each.firmware.value_or(""), fmt::format("{}", each.in_job),
-           verdict ? name_of(*verdict) : "", "", "", "",
-           join(texts_of(each.readings, reading), ";")});
-    }
     for (const LoggedFault& fault : host.health->faults) {
-      add({"fault", name_of(fault.kind), fault.subject,
-           fault.number > 0 ? std::to_string(fault.number) : "", "", fault.serial.value_or(""), "",
-           fmt::format("{}", fault.in_job), "", std::to_string(fault.count), fault.first,
-           fault.last, fault.message});
+      add(host, {"fault", name_of(fault.kind), fault.subject,
+                 fault.number > 0 ? std::to_string(fault.number) : "", "",
+                 fault.serial.value_or(""), "", fmt::format("{}", fault.in_job), "",
+                 std::to_string(fault.count), fault.first, fault.last, fault.message});
     }
     for (const Unread& each : host.health->unread)
-      add({"not-read", "", each.source, "", "", "", "", "", "", "", "", "", each.reason});
+      add(host, {"not-read", "", each.source, "", "", "", "", "", "", "", "", "", each.reason});
   }
   return text;
 }

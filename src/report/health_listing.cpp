@@ -35,13 +35,12 @@ std::string state_text(const PartHealth& part) {
   return join(phrases);
 }
 
-}  // namespace
-
-std::optional<Verdict> verdict_on(const Report& report, const Host& host, const PartHealth& part) {
+std::optional<Verdict> verdict_on(const PartHealth& part,
+                                  const std::vector<const Finding*>& findings) {
   Severity worst = Severity::kInfo;
-  for (const Finding& finding : report.findings) {
-    if (finding.host != host.name || !finding.part || finding.part->kind != part.part.kind)
-      continue;
+  for (const Finding* each : findings) {
+    const Finding& finding = *each;
+    if (finding.part->kind != part.part.kind) continue;
     const bool is_it = part.part.kind == PartKind::kHost || finding.part->id == part.part.id ||
                        (is_gpu(part) && part.part.pci_address &&
                         finding.part->pci_address == part.part.pci_address);
@@ -59,23 +58,35 @@ std::optional<Verdict> verdict_on(const Report& report, const Host& host, const 
   return judged ? std::optional(Verdict::kPass) : std::nullopt;
 }
 
+}  // namespace
+
+std::vector<JudgedPart> judged_parts(const Report& report) {
+  std::map<std::string_view, std::vector<const Finding*>> findings;
+  for (const Finding& finding : report.findings) {
+    if (finding.part) findings[finding.host].push_back(&finding);
+  }
+  std::vector<JudgedPart> parts;
+  for (const Host& host : report.hosts) {
+    if (!host.health) continue;
+    for (const PartHealth& part : host.health->parts)
+      parts.push_back({host, part, verdict_on(part, findings[host.name])});
+  }
+  return parts;
+}
+
 Listing health_listing(const Report& report) {
   Listing listing{
       "Health",
       "llllllll",
       {{"host", "part", "model", "PCI address", "serial", "firmware", "verdict", "state"}}};
-  for (const Host& host : report.hosts) {
-    if (!host.health) continue;
-    for (const PartHealth& each : host.health->parts) {
-      const Part& part = each.part;
-      const auto verdict = verdict_on(report, host, each);
-      listing.rows.push_back(
-          {report.hosts.size() > 1 ? host.name : "",
-           is_gpu(each) && part.pci_address ? "GPU" : part.id, each.name,
-           part.pci_address.value_or(""), part.serial.value_or(""), each.firmware.value_or(""),
-           verdict ? Cell(name_of(*verdict), color_of(*verdict)) : Cell("not judged", Color::kDim),
-           state_text(each)});
-    }
+  for (const auto& [host, each, verdict] : judged_parts(report)) {
+    const Part& part = each.part;
+    listing.rows.push_back(
+        {report.hosts.size() > 1 ? host.name : "",
+         is_gpu(each) && part.pci_address ? "GPU" : part.id, each.name,
+         part.pci_address.value_or(""), part.serial.value_or(""), each.firmware.value_or(""),
+         verdict ? Cell(name_of(*verdict), color_of(*verdict)) : Cell("not judged", Color::kDim),
+         state_text(each)});
   }
   return listing;
 }

@@ -7,8 +7,13 @@
 
 namespace assay {
 
-/// The worst finding on the part, or `pass`; absent if nothing was read of it.
-std::optional<Verdict> verdict_on(const Report& report, const Host& host, const PartHealth& part);
+struct JudgedPart {
+  const Host& host;
+  const PartHealth& health;
+  std::optional<Verdict> verdict;  // from the worst finding on it; absent if it was not judged
+};
+
+std::vector<JudgedPart> judged_parts(const Report& report);
 
 Listing health_listing(const Report& report);
 /// Such as "3 health sources read, 1 not read"; empty if no host's health was read.

@@ -88,6 +88,10 @@ void list_gpus_as_devices(Report& report, const Health& health) {
                   gpu.uuid,
                   gpu.part.pci_address};
     if (has_reading(gpu, Indicator::kLost)) device.problem = text_of(gpu, Indicator::kLost);
+    for (const Unread& each : health.unread) {
+      if (each.source == "GPU " + gpu.part.id || each.source == gpu.part.id)
+        device.problem = each.reason;
+    }
     report.devices.push_back(device);
   }
 }
@@ -159,7 +163,7 @@ bool HealthStep::begin(Report& report, const std::vector<Target>& selected,
   health.with_tests = !reads_only_health(plan_);
   if (task_.nvidia_smi) {
     std::erase_if(health.parts, [](const PartHealth& each) { return each.vendor == kNvidia; });
-    std::erase_if(health.unread, [](const Unread& each) { return each.source == "NVIDIA GPUs"; });
+    std::erase_if(health.unread, [](const Unread& each) { return each.source == kNvidiaGpus; });
   }
   append(health.sources, saved_.sources);
   append(health.unread, saved_.unread);

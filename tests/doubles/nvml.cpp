@@ -28,6 +28,7 @@ SAME(own::kFunctionNotFound, NVML_ERROR_FUNCTION_NOT_FOUND);
 SAME(own::kGpuIsLost, NVML_ERROR_GPU_IS_LOST);
 SAME(own::kResetRequired, NVML_ERROR_RESET_REQUIRED);
 SAME(own::kVersionMismatch, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+SAME(own::kDriverMismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
 SAME(own::kUnknown, NVML_ERROR_UNKNOWN);
 SAME(own::kUncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 SAME(own::kVolatile, NVML_VOLATILE_ECC);
@@ -57,6 +58,15 @@ SAME(own::kRecoveryActionField, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
 SAME(own::kFabricCompleted, NVML_GPU_FABRIC_STATE_COMPLETED);
 SAME(own::kDegradedShift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_DEGRADED_BW);
 SAME(own::kUnhealthyShift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_UNHEALTHY);
+SAME(own::kRouteRecoveryShift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ROUTE_RECOVERY);
+SAME(own::kTimeoutRecoveryShift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_ACCESS_TIMEOUT_RECOVERY);
+SAME(own::kConfigurationShift, NVML_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION);
+SAME(own::kSummaryUnhealthy, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
+SAME(own::kSummaryLimited, NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY);
+SAME(own::with_version<own::FabricInfo3>(3).version, nvmlGpuFabricInfo_v3);
+SAME(offsetof(own::FabricInfo3, summary), offsetof(nvmlGpuFabricInfo_v3_t, healthSummary));
+SAME(offsetof(own::SramStatus, volatile_parity),
+     offsetof(nvmlEccSramErrorStatus_t, volatileUncParity));
 SAME(own::with_version<own::SramStatus>(1).version, nvmlEccSramErrorStatus_v1);
 SAME(own::with_version<own::RepairStatus>(1).version, nvmlRepairStatus_v1);
 SAME(own::with_version<own::FabricInfo2>(2).version, nvmlGpuFabricInfo_v2);
@@ -104,9 +114,11 @@ int give_text(const char* format, void* gpu, char* text, unsigned size) {
 #define EXPORT(name, ...)                               \
   extern "C" int double_##name(__VA_ARGS__) asm(#name); \
   int double_##name(__VA_ARGS__)
-#define VALUE(function, name, healthy, Type)                                                     \
-  EXPORT(function, void* gpu, Type* value) { return give(gpu, name, healthy, value); } /* NOLINT \
-                                                                                        */
+#define VALUE(function, name, healthy, Type) \
+  EXPORT(function, void* gpu, Type* value) { \
+    return give(gpu, name, healthy, value);  \
+  } /* NOLINT                                \
+     */
 #define TEXT(function, format)                             \
   EXPORT(function, void* gpu, char* text, unsigned size) { \
     return give_text(format, gpu, text, size);             \
@@ -154,7 +166,8 @@ EXPORT(nvmlDeviceGetTotalEccErrors, void* gpu, unsigned kind, unsigned since, ow
 }
 
 EXPORT(nvmlDeviceGetSramEccErrorStatus, void* gpu, own::SramStatus* status) {
-  return give(gpu, "SRAM", 0, &status->threshold_exceeded);
+  return give(gpu, "SRAM_UNCORRECTED", 0, &status->volatile_parity) |
+         give(gpu, "SRAM", 0, &status->threshold_exceeded);
 }
 
 EXPORT(nvmlDeviceGetRepairStatus, void* gpu, own::RepairStatus* status) {
@@ -197,8 +210,9 @@ EXPORT(nvmlDeviceGetFieldValues, void* gpu, int /*count*/, nvmlFieldValue_t* fie
   return 0;
 }
 
-EXPORT(nvmlDeviceGetGpuFabricInfoV, void* gpu, own::FabricInfo2* fabric) {
-  return give(gpu, "FABRIC", own::kFabricCompleted, &fabric->info.state) |
+EXPORT(nvmlDeviceGetGpuFabricInfoV, void* gpu, own::FabricInfo3* fabric) {
+  return give(gpu, "FABRIC_SUMMARY", 1, &fabric->summary) |
+         give(gpu, "FABRIC", own::kFabricCompleted, &fabric->info.state) |
          give(gpu, "FABRIC_STATUS", 0, &fabric->info.status) |
          give(gpu, "FABRIC_MASK", 0xAA, &fabric->health_mask);
 }

@@ -57,6 +57,8 @@ class MadeUpHost {
              {port + "counters/link_downed", "255\n"},
              {port + "counters/symbol_error", "9\n"}});
     }
+    write({{"sys/bus/pci/drivers/amdgpu/bind", ""}});
+    link(kGpu + "driver", folder_.path() / "sys/bus/pci/drivers/amdgpu");
     link("sys/class/infiniband/mlx5_0", folder_.path() / kAdapter / "infiniband/mlx5_0");
     link(kAdapter + "infiniband/mlx5_0/device", folder_.path() / kAdapter);
     write(changes);
@@ -87,7 +89,7 @@ TEST(Sysfs, EachRecordHasItsVerdict) {
       {{}, ""},
       {{{kPort + "state", "1: DOWN"}, {kPort + "phys_state", "2: Polling"}}, "info port-down"},
       {{{kPort + "state", "2: INIT"}}, "fail port-init"},
-      {{{kPort + "state", "2: INIT"}, {"dev/null", ""}}, "info port-init, info not-read"},
+      {{{kPort + "state", "2: INIT"}, {"dev/null", ""}}, "info port-init"},
       {{{kPort + "rate", "200 Gb/sec (2X NDR)"}}, "warn port-slow"},
       {{{kPort + "rate", "200 Gb/sec (2X NDR)"}, {kPort + "link_layer", "Ethernet"}}, ""},
       {{{kGpu + "ras/gfx_err_count", "ue: 1\nce: 0\n"}}, "fail ecc-errors"},
@@ -138,6 +140,26 @@ TEST(Sysfs, NvidiaSettingsAreJudgedOnlyWhereTheyApply) {
   EXPECT_EQ(judged(files), "warn xid");
   EXPECT_EQ(judged(files, "ACTION=1"), "fail xid, fail gpu-reset");
   EXPECT_EQ(judged(files, "ACTION=-3"), "fail xid, info not-read");
+}
+
+TEST(Sysfs, ACardThatNvmlDoesNotListIsNoPassAndIsNotCounted) {
+  Files files{{"dev/null", ""},
+              {"dev/nvidiactl", ""},
+              {"dev/nvidia0", ""},
+              {"proc/driver/nvidia/gpus/0000:2a:00.0/information", "Device Minor: 0\n"}};
+  const auto run = [&](const char* settings) {
+    return measure("printf '[[device]]\\nname = \"cuda\"\\ncount = 2\\n' >e.toml; " +
+                   with_nvml(settings) + "health --expect e.toml --root " +
+                   MadeUpHost(files).root())
+        .report;
+  };
+  EXPECT_EQ(outcome(run("")), "");
+  EXPECT_EQ(outcome(run("GPUS=1")), "fail device-count, error not-measured");
+  EXPECT_EQ(finding(run("OPEN=15"), "gpu-lost").part->pci_address, "0000:2a:00.0");
+  files.insert({{"dev/nvidia1", ""},
+                {"proc/driver/nvidia/gpus/0000:1a:00.0/information", "Device Minor: 1\n"}});
+  EXPECT_EQ(outcome(run("INIT=4")), "info not-read");
+  EXPECT_EQ(outcome(run("INIT=18")), "error not-measured");
 }
 
 TEST(Sysfs, WhatWasNotReadIsCountedAndNothingAtAllIsNoPass) {
@@ -203,8 +225,9 @@ TEST(Sysfs, FleetNamesSlowPortsAndOtherFirmwareAndForgetsARepairedFault) {
         {{kAdapter + "infiniband/mlx5_0/fw_ver", "28.0"}, {"sys/class/dmi/id/bios_version", ""}});
   store("n5", "n5.json", {{kPort + "state", "1: DOWN"}});
   const Report fleet = measure("assay fleet " + shell_word(reports.path().string())).report;
-  ASSERT_EQ(outcome(fleet), "warn config-drift, warn config-drift, warn failed-earlier");
-  EXPECT_EQ(fleet.findings[0].evidence,
+  ASSERT_EQ(outcome(fleet),
+            "info too-few-peers, warn config-drift, warn config-drift, warn failed-earlier");
+  EXPECT_EQ(fleet.findings[1].evidence,
             "firmware of adapter is 28.0, but 28.1 on 4 of 5 similar hosts.");
   EXPECT_THAT(fleet.analysis->fleet->bad_hosts, ::testing::ElementsAre("n5"));
 }

@@ -162,6 +162,14 @@ void judge_fabric(Records& records, const PartHealth& gpu) {
   } else if (reading_of(gpu, Indicator::kFabricUnhealthy) != 0) {
     add(Code::kFabricFault, Severity::kFail, "its routes through the NVLink fabric are unhealthy",
         restart);
+  } else if (reading_of(gpu, Indicator::kFabricMisconfigured) != 0) {
+    add(Code::kFabricFault, Severity::kWarn,
+        "its driver calls the NVLink fabric's configuration incorrect",
+        {"`nvidia-smi -q` says what is wrong under Fabric. Correct it in the fabric manager."});
+  } else if (reading_of(gpu, Indicator::kFabricRecovering) != 0) {
+    add(Code::kFabricFault, Severity::kWarn, "its NVLink fabric is recovering from an error",
+        {"Run `assay health` again in a minute. If this lasts, drain the node and reset its "
+         "GPUs."});
   } else if (reading_of(gpu, Indicator::kFabricDegraded) != 0) {
     add(Code::kFabricFault, Severity::kWarn, "its bandwidth to the NVLink fabric is degraded",
         restart);

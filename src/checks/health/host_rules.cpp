@@ -115,7 +115,7 @@ void report_unread(Records& records) {
   if (reasons.empty() && !nothing) return;
   records.add_for_host(
       Code::kNotRead, nothing ? Severity::kError : Severity::kInfo,
-      (nothing ? "No record could be read. " : "These were not read, and may hold faults. ") +
+      (nothing ? "No record could be read. " : "These were not read, and may hold faults: ") +
           join(reasons, " "),
       {records.health.saved
            ? "Run `assay health` on the host itself to read all that it has."
