@@ -87,24 +87,28 @@ void find_config_drift(FleetAnalysis& analysis, const Hosts& hosts) {
   for (const Node* node : hosts) {
     std::vector<std::string> differences;
     bool lacking = false;
+    bool lacks_ports = false;
     for (const auto& [name, common] : common_values) {
       const Fact& own = fact_of(*node, name);
       const bool unknown = !node->facts.contains(name) && name != kGpuCount;
       if (facts_match(own, common.fact) ||
           (unknown && (common.fact.amount > 0 || common.fact.optional || name == kGpuModel)))
         continue;
-      lacking |= own.amount < common.fact.amount && 2 * common.hosts > common.of;
+      const bool less = own.amount < common.fact.amount && 2 * common.hosts > common.of;
+      (own.optional ? lacks_ports : lacking) |= less;
       differences.push_back(fmt::format("{} is {}, but {} on {} of {} similar hosts", name,
                                         own.text, common.fact.text, common.hosts, common.of));
     }
     if (differences.empty()) continue;
     const std::string& drift = analysis.drift[node] = join(differences, "; ");
-    if (lacking) analysis.lacking.push_back(node->name);
+    if (lacking || lacks_ports) analysis.lacking.push_back(node->name);
     analysis.findings.push_back(
         {name_of(Code::kConfigDrift), Severity::kWarn, node->name, std::nullopt, drift + ".",
-         lacking ? "This host has less hardware than similar hosts. Look for a failed GPU or "
-                   "memory module in `dmesg` and in the BMC's log."
-                 : "Configure it like the other hosts, unless the difference is intended."});
+         lacking       ? "This host has less hardware than similar hosts. Look for a failed GPU or "
+                         "memory module in `dmesg` and in the BMC's log."
+         : lacks_ports ? "This host has fewer or slower ports than similar hosts. Reseat their "
+                         "cables, and check the switch's ports."
+                       : "Configure it like the other hosts, unless the difference is intended."});
   }
 }
 

@@ -54,7 +54,7 @@ void add_later_reading(Health& health, const Health& later, bool whole) {
     }
   }
   // A memory module is listed from its first error on.
-  const bool had_edac = contains(health.sources, "EDAC");
+  const bool had_edac = !health.parts.empty() && has_reading(health.parts[0], Indicator::kModules);
   for (const PartHealth& part : later.parts) {
     const auto is_it = [&](const PartHealth& each) { return is_same_part(each, part); };
     if (part.part.kind != PartKind::kMemory ||

@@ -49,7 +49,7 @@ void remove_formatting(std::string& text) {
     } else if (text[i] == '\xC2' && text[i + 1] == '\xA0') {
       text[kept++] = ' ';
       ++i;
-    } else {
+    } else if (text[i] != '\0') {
       text[kept++] = text[i];
     }
   }

@@ -56,7 +56,7 @@ std::optional<std::string> take_pci_address(std::string_view& text);
 /// A decimal number with a unit after it, such as "2.5 GT/s", times `scale`.
 std::optional<std::uint64_t> scaled_number(std::string_view text, double scale);
 
-/// Removes terminal colour codes, and turns no-break spaces into spaces.
+/// Removes terminal colour codes and zero bytes, and turns no-break spaces into spaces.
 void remove_formatting(std::string& text);
 
 }  // namespace assay::health

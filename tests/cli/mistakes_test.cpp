@@ -9,7 +9,7 @@ TEST(Mistakes, TheNearestNameIsSuggested) {
            {"gemmm", "Unknown command 'gemmm'. Did you mean 'gemm'?"},
            {"BURN", "Did you mean 'burn'?"},
            {"comp", "Did you mean 'compare'?"},
-           {"frobnicate", "Unknown command 'frobnicate'. The commands are check, info, gemm"},
+           {"frobnicate", "Unknown command 'frobnicate'. The commands are check, info, health"},
            {"gemm --dtpye fp32", "Unknown option '--dtpye'. Did you mean '--dtype'?"},
            {"gemm --size=8", "Unknown option '--size'. Did you mean '--sizes'?"},
            {"gemm --frobnicate", "Unknown option '--frobnicate'. See `assay gemm --help`."},

@@ -101,7 +101,7 @@ void report_unread(Records& records) {
   for (const auto& [source, reason, cause] : records.health.unread) {
     const std::string evidence = fmt::format("{}: {}.", source, reason);
     if (!cause) {
-      reasons.push_back(evidence);
+      reasons.push_back(fmt::format("{} ({})", source, reason));
     } else if (cause == Cause::kWorkerStalled) {
       records.add_for_host(Code::kWorkerStalled, Severity::kFail, "Reading " + evidence,
                            {"A driver hangs. Look in `dmesg`, and drain and reboot the node. On an "
@@ -115,8 +115,8 @@ void report_unread(Records& records) {
   if (reasons.empty() && !nothing) return;
   records.add_for_host(
       Code::kNotRead, nothing ? Severity::kError : Severity::kInfo,
-      (nothing ? "No record could be read. " : "These were not read, and may hold faults: ") +
-          join(reasons, " "),
+      (nothing ? "No record could be read: " : "These were not read, and may hold faults: ") +
+          join(reasons, "; ") + ".",
       {records.health.saved
            ? "Run `assay health` on the host itself to read all that it has."
            : "Run `assay health` as root on the host to read all that it has. For older messages, "
