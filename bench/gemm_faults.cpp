@@ -1,6 +1,6 @@
 // Puts faults into products at seeded random places, and counts those that the checks find.
 //
-// usage: gemm_faults PLUGIN.so SIZE TRIALS
+// usage: gemm_faults PLUGIN.so N|MxNxK TRIALS_PER_TYPE
 //
 // It runs on the plug-in's first device, and exits 1 if a fault is missed. The product is made once
 // for many faults, since it takes much longer than its check.
@@ -201,10 +201,10 @@ class Campaign {
 };
 
 /// Each type that the device has, on its first engine for it.
-std::vector<GemmSpec> products_of(CheckContext& context, std::uint64_t size) {
+std::vector<GemmSpec> products_of(CheckContext& context, const Shape& shape) {
   std::vector<GemmSpec> specs;
   for (const Dtype dtype : all_of<Dtype>()) {
-    GemmSpec spec{dtype, cube(size)};
+    GemmSpec spec{dtype, shape};
     try {
       spec.engine = supporting_engines(context, spec, context.info().engines)[0];
       specs.push_back(spec);
@@ -215,7 +215,7 @@ std::vector<GemmSpec> products_of(CheckContext& context, std::uint64_t size) {
   return specs;
 }
 
-bool run_campaign(const std::string& plugin, std::uint64_t size, std::uint64_t trials) {
+bool run_campaign(const std::string& plugin, const Shape& shape, std::uint64_t trials) {
   Plan plan;
   const unsigned threads = std::thread::hardware_concurrency();
   const assay_options options = options_of(plan, threads);
@@ -223,8 +223,8 @@ bool run_campaign(const std::string& plugin, std::uint64_t size, std::uint64_t t
   const Host host;
   NoSupervisor supervisor;
   CheckContext context{device, plan, host, supervisor, threads, [] { return UINT64_MAX; }};
-  fmt::print("{}, n = {}\n", context.info().name, size);
-  const std::vector<GemmSpec> specs = products_of(context, size);
+  fmt::print("{}, {}x{}x{}\n", context.info().name, shape.m, shape.n, shape.k);
+  const std::vector<GemmSpec> specs = products_of(context, shape);
   bool all_found = !specs.empty();
   for (const GemmSpec& spec : specs) {
     Campaign campaign(context, plan);
@@ -250,11 +250,11 @@ bool run_campaign(const std::string& plugin, std::uint64_t size, std::uint64_t t
 
 int main(int count, char** words) try {
   if (count != 4) {
-    std::fputs("usage: gemm_faults PLUGIN.so SIZE TRIALS\n", stderr);
+    std::fputs("usage: gemm_faults PLUGIN.so N|MxNxK TRIALS_PER_TYPE\n", stderr);
     return 2;
   }
   const bool all_found =
-      assay::run_campaign(words[1], assay::parse_count(words[2]), assay::parse_count(words[3]));
+      assay::run_campaign(words[1], assay::parse_shape(words[2]), assay::parse_count(words[3]));
   return all_found ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "gemm_faults: %s\n", error.what());

@@ -155,8 +155,8 @@ const void* zero_in_any_type() {
 
 std::vector<Engine> all_engines() {
   std::vector<Engine> engines = library_engines();
-  engines.insert(engines.begin(),
-                 {"native", nullptr, native_refusal, native_variants, 0, in_every_type});
+  engines.insert(engines.begin(), {"native", nullptr, native_refusal, native_variants, 0,
+                                   in_every_type, nullptr, true});
   return engines;
 }
 
@@ -177,7 +177,7 @@ assay_layout gemm_layout(const Card& card, const assay_work& work) {
   layout.pad_k = storage.pad_k;
   layout.transposed_b = storage.transposed_b ? 1 : 0;
   layout.scratch_bytes = engine.scratch_bytes;
-  layout.deterministic = 1;
+  layout.deterministic = engine.is_deterministic ? 1 : 0;
   if (storage.accumulator_bits != 0) layout.accumulator_bits = storage.accumulator_bits;
   if (work.dtype == ASSAY_FP8 && card.architecture.starts_with("gfx94")) {
     layout.input = ASSAY_FORMAT_E4M3_FNUZ;

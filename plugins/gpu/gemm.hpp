@@ -34,6 +34,8 @@ struct Engine {
   bool (*is_judged)(assay_dtype dtype);
   /// Whether the library is older than the card or the type. Null for one that never is.
   bool (*is_too_old)(const Card& card, assay_dtype dtype) = nullptr;
+  /// Whether its maker promises the same bits from every run.
+  bool is_deterministic = false;
 };
 
 /// The types that no vendor library has.

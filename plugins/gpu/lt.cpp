@@ -152,9 +152,14 @@ std::vector<Variant> variants(const Product& product, const Stream& stream) {
 }  // namespace
 
 Engine lt_engine() {
-  return {
-      lt::kName,     lt::version,   lt::refusal, variants, lt::kWorkspaceBytes + lt::kHandleBytes,
-      in_every_type, lt::is_too_old};
+  return {lt::kName,
+          lt::version,
+          lt::refusal,
+          variants,
+          lt::kWorkspaceBytes + lt::kHandleBytes,
+          in_every_type,
+          lt::is_too_old,
+          lt::kIsDeterministic};
 }
 
 }  // namespace assay::gpu

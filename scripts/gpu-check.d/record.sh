@@ -111,7 +111,7 @@ attend() {
     return
   fi
   case $stage in
-    programs | info | check | burn | inject) log=$out/assay.log ;;
+    programs | info | check | burn | inject | memtest) log=$out/assay.log ;;
     ratios) log=$out/ratios.log ;;
     *) log=$out/tests.log ;;
   esac

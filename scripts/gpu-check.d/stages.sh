@@ -2,6 +2,7 @@
 # What each stage of gpu-check runs, and what counts as passing it. None changes a card's settings.
 
 burn_options=(--duration 30)
+memtest_memory=100%
 # Round and odd sizes, and few enough that the types which matter most fit into the time.
 ratio_options=(--gemm-sizes "8192,4096,2435,1217,512")
 conformance_settings=('GTEST_FILTER=*')
@@ -16,6 +17,7 @@ scale_down() {
     give_up "there is no stand-in in $ASSAY_PLUGIN_PATH. Build it with ./dev test."
   export ASSAY_STAND_IN_PACED=${ASSAY_STAND_IN_PACED:-0}
   burn_options=(--duration 1 --n 64)
+  memtest_memory=4MiB
   ratio_options=(--device cpu --dtype fp32 int8 --gemm-sizes "96,64" --copy-sizes 1MiB
     --pipeline-n 100000 --burn-n 64 --burn-seconds 0.3 --rounds 3)
   conformance_settings=('GTEST_FILTER=-*VeryLongSum:*OddSizeOfTheSweep' ASSAY_STAND_IN_MEMORY_MIB=1024)
@@ -64,6 +66,11 @@ stage_inject() {
   else
     conclude FAILED "the flipped bits were not reported as wrong-result; exit code $code"
   fi
+}
+
+stage_memtest() {
+  run_assay memtest --device "$device" --memory "$memtest_memory"
+  conclude_by $?
 }
 
 stage_conformance() {

@@ -49,7 +49,8 @@ std::optional<Factor> mask_factor(const Subject& subject, const Result& result) 
 
 std::optional<Factor> lost_cpus_factor(const Subject& /*subject*/, const Result& result) {
   if (!result.fall || result.fall->during.cpus.empty()) return std::nullopt;
-  return Factor{"its CPU mask was narrowed to " + format_cpus(result.fall->during.cpus), {}};
+  return Factor{"its CPU mask was narrowed to " + counted(result.fall->during.cpus.size(), "CPU"),
+                {}};
 }
 
 std::optional<Factor> library_factor(const Subject& subject, const Result& result) {

@@ -68,8 +68,8 @@ rehearsal() {
   exits '0|1' check --rehearse --python /usr/bin/python3
   shows programs "ok: from $tree/.stage/programs"
   [[ $(sed --quiet 's/^== //p' said | grep -v '[ :]' | xargs) == \
-    "programs info check burn inject conformance kernels ratios memcheck racecheck" ]]
-  for stage in info burn inject conformance kernels; do shows $stage ok; done
+    "programs info check burn inject memtest conformance kernels ratios memcheck racecheck" ]]
+  for stage in info burn inject memtest conformance kernels; do shows $stage ok; done
   shows check 'ok|FAILED: exit code 1, with .*below-expected'
   jq --exit-status '[.results[] | select(.verified).device] | unique == ["cpu", "cuda:0"]' out/check.json
   jq --exit-status --slurp 'all(.[].results[]; .verified)' out/{check,burn}.json

@@ -60,6 +60,7 @@ TEST(Fall, HasItsCauseAndSettlingAtThePowerLimitIsOnlyANote) {
   const std::vector<std::string> capped{"power-cap"};
   for (const Row& row : std::vector<Row>{
            {true, {.rate = 85, .power_watts = 695, .throttle = capped}, "settled", Severity::kInfo},
+           {true, {.rate = 85, .power_watts = 695}, "settled", Severity::kInfo},
            {true, {.rate = 60, .power_watts = 400, .throttle = capped}, "held at 400 W"},
            {true, {.rate = 20, .power_watts = 695, .throttle = capped}, "no cause"},
            {true, {.rate = 85, .throttle = {"power-cap", "software-thermal"}}, "software-thermal"},

@@ -22,6 +22,8 @@ constexpr const char* kHowToDebug = "Set CUBLASLT_LOG_LEVEL=1 to see why.";
 /// What NVIDIA asks for from Hopper on.
 constexpr std::uint64_t kWorkspaceBytes = 32 << 20;
 constexpr std::uint64_t kHandleBytes = 0;
+/// NVIDIA promises this where the caller owns the workspace, even beside other streams.
+constexpr bool kIsDeterministic = true;
 
 using Status = cublasStatus_t;
 using DataType = cudaDataType;

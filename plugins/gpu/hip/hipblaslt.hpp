@@ -23,6 +23,7 @@ constexpr const char* kHowToDebug =
 constexpr std::uint64_t kWorkspaceBytes = 128 << 20;
 /// An allowance for the counters that a handle keeps on the device.
 constexpr std::uint64_t kHandleBytes = 32 << 20;
+constexpr bool kIsDeterministic = false;
 
 using Status = hipblasStatus_t;
 using DataType = hipDataType;

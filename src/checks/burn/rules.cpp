@@ -26,8 +26,8 @@ bool has_settled(const Subject& subject, const Result& result, const Fall& fall)
   const double kept = fall.during.rate / fall.before.rate;
   if (subject.device.gpu) {
     const auto limit = metric_of(result, Metric::kPowerLimitWatts);
-    return kept > 0.7 && contains(fall.during.throttle, "power-cap") && limit &&
-           fall.during.power_watts > 0.9 * *limit;
+    // AMD's cards give no throttle reasons, so the power alone decides.
+    return kept > 0.7 && limit && fall.during.power_watts > 0.9 * *limit;
   }
   // A CPU may draw more than its limit for up to about two minutes.
   return kept > 0.5 && fall.start_seconds < 150 && fell_too(fall, &Interval::power_watts);
