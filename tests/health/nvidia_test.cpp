@@ -115,6 +115,22 @@ TEST(Nvml, ExpectCountsTheGpusThatAnswer) {
             "fail device-count");
 }
 
+TEST(Nvml, TheManualsRecipeForBusyNodesDrainsOnlyOnEvidence) {
+  const auto run = [](const std::string& settings) {
+    return shell("page=" + shell_word(ASSAY_SOURCE_DIRECTORY "/docs/monitor.md") + R"sh(
+        sed '1,/^```toml/d; /^```/,$d' "$page" >expect.toml
+        awk '/^#!/ {file = "recipe" ++n} /^```/ {file = ""} file {print > file}' "$page"
+        scontrol() { echo "$3 $4"; }
+        export -f scontrol
+        CONFIG=$PWD LD_LIBRARY_PATH=$TESTING/nvml NVML_GPUS=8 )sh" +
+                 settings + " bash recipe3")
+        .out;
+  };
+  EXPECT_EQ(run("NVML_MILLIWATTS=400000"), "");
+  EXPECT_EQ(run("NVML_PENDING=1"), "State=DRAIN Reason=assay: fail: memory-repair on cuda:7\n");
+  EXPECT_THAT(run("NVML_GPUS=7"), HasSubstr("device-count"));
+}
+
 std::string smi_text(const char* pending, const char* brake = "Not Active") {
   return fmt::format(R"(user@n1:~$ nvidia-smi -q
 Attached GPUs                : 1
