@@ -83,7 +83,7 @@ class CardReader {
                *action < kActions.size() ? kActions[*action] : kDrainAction);
     require(Indicator::kRecoveryAction, "this driver or card does not report it");
     if (const auto mode = ask("nvmlDeviceGetVirtualizationMode"))
-      set_reading(gpu_, Indicator::kVirtual, mode == kPassthrough || mode == kVgpu);
+      set_reading(gpu_, Indicator::kVirtual, *mode == kPassthrough || *mode == kVgpu);
     unsigned current = 0;
     unsigned pending = 0;
     if (call("nvmlDeviceGetMigMode", &current, &pending))

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <type_traits>
 
 #include "health/nvml_api.hpp"
 
@@ -114,10 +115,10 @@ int give_text(const char* format, void* gpu, char* text, unsigned size) {
 #define EXPORT(name, ...)                               \
   extern "C" int double_##name(__VA_ARGS__) asm(#name); \
   int double_##name(__VA_ARGS__)
-#define VALUE(function, name, healthy, Type) \
-  EXPORT(function, void* gpu, Type* value) { \
-    return give(gpu, name, healthy, value);  \
-  } /* NOLINT                                \
+#define VALUE(function, name, healthy, Type)                    \
+  EXPORT(function, void* gpu, std::add_pointer_t<Type> value) { \
+    return give(gpu, name, healthy, value);                     \
+  } /* NOLINT                                                   \
      */
 #define TEXT(function, format)                             \
   EXPORT(function, void* gpu, char* text, unsigned size) { \

@@ -101,9 +101,9 @@ TEST(KernelLog, EveryFormReadsAlike) {
         "2025-02-23T16:24:18+0100 n1 kernel: ", "[  500.123456] n1 kernel: ", "4,900,500123456,-;",
         "n1: [  500.123456] ", "\x1b[32m[  500.123456] \x1b[0m\x1b[33m"}) {
     const std::string prompt = "\xEF\xBB\xBFroot@n1:~# dmesg\r\n";
-    EXPECT_EQ(outcome(judge_log(prompt + prefix + kXid79 + "\r\n").report), "fail xid") << prefix;
-    EXPECT_EQ(judge_log(prompt + prefix + "eth0: link up\r\n").report.verdict, Verdict::kPass)
-        << prefix;
+    const std::string start = prompt + prefix;
+    EXPECT_EQ(outcome(judge_log(start + kXid79 + "\r\n").report), "fail xid") << prefix;
+    EXPECT_EQ(judge_log(start + "eth0: link up\r\n").report.verdict, Verdict::kPass) << prefix;
   }
   std::string wide = "\xFF\xFE";
   for (const char c : dmesg(kXid79)) wide += {c, '\0'};
