@@ -15,7 +15,7 @@ from pathlib import Path
 
 import burns
 import footprint
-import health
+import health_records
 import matrices
 import memory_tests
 import streams
@@ -28,7 +28,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     for section in (
         footprint.startup,
         footprint.peak,
-        health.health,
+        health_records.health,
         streams.memory,
         streams.pipeline,
         memory_tests.memtest,

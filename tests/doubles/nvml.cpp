@@ -118,8 +118,7 @@ int give_text(const char* format, void* gpu, char* text, unsigned size) {
 #define VALUE(function, name, healthy, Type)                    \
   EXPORT(function, void* gpu, std::add_pointer_t<Type> value) { \
     return give(gpu, name, healthy, value);                     \
-  } /* NOLINT                                                   \
-     */
+  }
 #define TEXT(function, format)                             \
   EXPORT(function, void* gpu, char* text, unsigned size) { \
     return give_text(format, gpu, text, size);             \
