@@ -114,7 +114,7 @@ void reports(const std::string& bytes) {
 
 void judge_and_write(const Health& health) {
   Report report;
-  report.hosts.emplace_back().health = health;
+  report.hosts.push_back({.name = "n1", .health = health});
   write_all_formats(diagnose(report));
 }
 
