@@ -1,11 +1,15 @@
 #include "cli/background.hpp"
 
+#include <system_error>
 #include <utility>
 
 namespace assay::cli {
 
-void Background::detach() {
+void Background::detach() try {
   thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+} catch (const std::system_error& error) {
+  throw std::system_error(error.code(),
+                          "cannot start a thread; raise the limit on memory or on processes");
 }
 
 bool Background::offer(Task task, std::size_t most_waiting) {
