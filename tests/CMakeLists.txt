@@ -68,13 +68,6 @@ target_link_libraries(gemm_faults PRIVATE assay_internals)
 target_compile_options(gemm_faults PRIVATE -O1 -fno-sanitize=all)
 set_target_properties(gemm_faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}")
 add_test(NAME Campaign.GemmFaults COMMAND gemm_faults "${ASSAY_PLUGIN_DIRECTORY}/cpu.so" 300 15)
-if(TARGET assay_cuda_stand_in)
-  # Only a GPU has tf32 and fp8.
-  add_test(NAME Campaign.GemmFaultsOnTheStandIn
-           COMMAND gemm_faults "${ASSAY_TEST_DIRECTORY}/stand-in/cuda.so" 64 5)
-  set_tests_properties(Campaign.GemmFaultsOnTheStandIn PROPERTIES
-    LABELS campaign TIMEOUT 300 ENVIRONMENT ASSAY_STAND_IN_PACED=0)
-endif()
 add_test(NAME Campaign.FalseAlarms COMMAND /usr/bin/python3 -B
          "${PROJECT_SOURCE_DIR}/bench/false_alarms.py" --assay $<TARGET_FILE:assay_program>
          --products 1 -- "--device cpu --engine all")

@@ -155,6 +155,17 @@ Rate parse_rate(std::string_view text) {
       "a rate above 0 with its unit, such as \"600 TFLOP/s\", \"1200 TOP/s\" or \"2.5 TB/s\"");
 }
 
+void parse_memory(std::string_view text, std::optional<std::uint64_t>& bytes,
+                  std::optional<double>& share) {
+  bytes.reset();
+  share.reset();
+  if (text.ends_with('%')) {
+    share = parse_number(text.substr(0, text.size() - 1)) / 100;
+  } else {
+    bytes = parse_bytes(text);
+  }
+}
+
 double parse_duration(std::string_view text) {
   constexpr std::array kUnits{Unit{"ms", 1e-3}, Unit{"s", 1},    Unit{"m", 60},
                               Unit{"min", 60},  Unit{"h", 3600}, Unit{"d", 86400}};

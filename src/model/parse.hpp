@@ -2,6 +2,7 @@
 #pragma once
 
 #include <assay/plan.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ namespace assay {
 std::uint64_t parse_count(std::string_view text);
 /// "4096", "1.5GB", "256 MiB".
 std::uint64_t parse_bytes(std::string_view text);
+/// A size, or a percentage as a share of 1. It sets one of the two, and clears the other.
+void parse_memory(std::string_view text, std::optional<std::uint64_t>& bytes,
+                  std::optional<double>& share);
 /// "90", "90s", "5m", "1h30m", "250ms", "7d"; in seconds.
 double parse_duration(std::string_view text);
 /// "600 TFLOP/s", "2.5 TB/s", "1200 TOP/s", "50 GiB/s".

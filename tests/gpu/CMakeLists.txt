@@ -50,6 +50,14 @@ if(TARGET assay_hip_stand_in)
   add_dependencies(gpu_program assay_hip_stand_in)
 endif()
 
+# Only a GPU has tf32 and fp8. Instrumented kernels would take minutes.
+if(NOT ASSAY_SANITIZE)
+  add_test(NAME Campaign.GemmFaultsOnTheStandIn
+           COMMAND gemm_faults "${ASSAY_TEST_DIRECTORY}/stand-in/cuda.so" 64 5)
+  set_tests_properties(Campaign.GemmFaultsOnTheStandIn PROPERTIES
+    LABELS campaign TIMEOUT 300 ENVIRONMENT ASSAY_STAND_IN_PACED=0)
+endif()
+
 add_test(NAME Conformance.OnTheCudaStandIn COMMAND conformance)
 set(environment "ASSAY_PLUGIN_PATH=${ASSAY_TEST_DIRECTORY}/stand-in" ASSAY_CONFORMANCE_DEVICE=cuda:0
     ASSAY_STAND_IN_PACED=0 ASSAY_STAND_IN_MEMORY_MIB=1024)

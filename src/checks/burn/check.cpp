@@ -36,15 +36,7 @@ Command burn_command(Plan& plan) {
        {"--report", "SECS", "Time between status lines, or 0 for none (default: 5)",
         [=](Text text) { task->report_seconds = parse_duration(text); }},
        {"--memory", "SIZE|PERCENT", "Use this much of the free memory, and verify its contents",
-        [=](Text text) {
-          task->memory_bytes = {};
-          task->memory_share = {};
-          if (text.ends_with('%')) {
-            task->memory_share = parse_number(text.substr(0, text.size() - 1)) / 100;
-          } else {
-            task->memory_bytes = parse_bytes(text);
-          }
-        }},
+        [=](Text text) { parse_memory(text, task->memory_bytes, task->memory_share); }},
        {"--max-temp", "CELSIUS", "Stop and fail a device that exceeds this temperature",
         [=](Text text) { task->max_celsius = parse_number(text); }},
        {"--pulse", "PERIOD",

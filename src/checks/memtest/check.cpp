@@ -17,15 +17,7 @@ Command memtest_command(Plan& plan) {
           "assay memtest --device cpu --memory 16GiB --duration 1h",
           {{"--memory", "SIZE|PERCENT",
             "Test this much of the free memory (default: 90% of a GPU's, 50% of the host's)",
-            [=](Text text) {
-              task->memory_bytes = {};
-              task->memory_share = {};
-              if (text.ends_with('%')) {
-                task->memory_share = parse_number(text.substr(0, text.size() - 1)) / 100;
-              } else {
-                task->memory_bytes = parse_bytes(text);
-              }
-            }},
+            [=](Text text) { parse_memory(text, task->memory_bytes, task->memory_share); }},
            {"--passes", "N", "How many times to run all patterns (default: 1)",
             [=](Text text) { task->passes = parse_count(text); }},
            {"--duration", "DURATION",
