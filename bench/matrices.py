@@ -258,6 +258,6 @@ def overhead(setting: Setting) -> None:
     )
     detail = f"{checks:.1f} s of {total:.1f} s"
     setting.table.row("set-up and checks", 100 * checks / total, "%", at_most(10), detail)
-    detail = f"{exact:.1f} s more; it is also the warm-up"
-    what = "the same with the exact pass's product"
+    detail = f"{exact:.1f} s more; they are also the warm-up"
+    what = "the same with the exact passes' products"
     setting.table.row(what, 100 * (checks + exact) / total, "%", at_most(10), detail)
