@@ -9,7 +9,7 @@ namespace {
 const std::string kOnStandIn = "ASSAY_PLUGIN_PATH=$TESTING/stand-in ";
 
 TEST(Burn, ItsDurationStartsAfterTheWarmUp) {
-  const Measured run = measure("assay burn --device cpu --n 500 --duration 1ms");
+  const Measured run = measure("assay burn --device cpu --n 1500 --duration 0.1");
   EXPECT_EQ(run.code, 0);
   EXPECT_GE(metric(run.report.results.at(0), "verified_iterations"), 1);
   EXPECT_THAT(codes(run.report), Not(Contains("suspended")));

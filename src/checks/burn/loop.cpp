@@ -38,11 +38,11 @@ class BurnLoop {
     if (workloads_.empty()) return;
     read_sensors(*workloads_[0]);
     context_.injector.interrupt();
-    start_ = since_ = clock_.now();
     earlier_suspended_seconds_ = clock_.suspended_seconds();
+    send_update();
+    start_ = since_ = clock_.now();
     at_start_ = at_step_ = usage();
     turn_end_ = interval_seconds(task_);
-    send_update();
     while (!pulse_ || wait_for_pulse()) {
       for (top_up(); !queue_.empty(); top_up()) collect();
       if (!pulse_) break;

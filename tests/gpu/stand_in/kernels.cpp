@@ -99,8 +99,8 @@ template <class Kernel>
 stand_in::Operation bind(const void* arguments, unsigned blocks) {
   const Kernel kernel = *static_cast<const Kernel*>(arguments);
   stand_in::Operation operation{[kernel, blocks] { run_grid(kernel, blocks); }};
-  for (std::size_t at = 0; at < sizeof kernel / sizeof(void*); ++at) {
-    std::memcpy(&operation.touches.emplace_back(), static_cast<void* const*>(arguments) + at,
+  for (std::size_t at = 0; at + sizeof(void*) <= sizeof kernel; at += sizeof(void*)) {
+    std::memcpy(&operation.touches.emplace_back(), static_cast<const char*>(arguments) + at,
                 sizeof(void*));
   }
   operation.identity = std::to_string(Kernels::index_of<Kernel>()) + " " + std::to_string(blocks);
