@@ -29,7 +29,7 @@ TEST(Burn, TimeSuspendedDoesNotCountAndIsAFinding) {
   EXPECT_THAT(finding(report, "suspended").evidence, HasSubstr("was suspended for"));
 }
 
-TEST(Burn, PulsesAreVerifiedAndIdleInBetween) {
+TEST(BurnOnTheStandIn, PulsesAreVerifiedAndIdleInBetween) {
   const std::string burn = kOnStandIn +
                            "ASSAY_STAND_IN_GPUS=2 assay burn --device cuda --n 64 --dtype fp32 "
                            "--pulse 0.4 --duration 1.6";
@@ -45,14 +45,14 @@ TEST(Burn, PulsesAreVerifiedAndIdleInBetween) {
   EXPECT_THAT(finding(wrong.report, "wrong-result").remedy, HasSubstr("--pulse 0.4"));
 }
 
-TEST(Burn, APulseThatIsShorterThanAnIterationIsNeverAPass) {
+TEST(BurnOnTheStandIn, APulseThatIsShorterThanAnIterationIsNeverAPass) {
   const Measured run =
       measure(kOnStandIn + "assay burn --device cuda --n 256 --pulse 20ms --duration 1");
   EXPECT_EQ(run.code, 3);
   EXPECT_THAT(finding(run.report, "not-measured").evidence, HasSubstr("a longer --pulse"));
 }
 
-TEST(Burn, ALastingFallIsAFindingWithItsTime) {
+TEST(BurnOnTheStandIn, ALastingFallIsAFindingWithItsTime) {
   const Measured run =
       measure(kOnStandIn +
               "ASSAY_STAND_IN_SLOW=3 assay burn --device cuda --n 128 --dtype fp32 "
