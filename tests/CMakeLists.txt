@@ -37,9 +37,9 @@ assay_add_suite(project project assay_cli)
 assay_add_suite(unit unit assay_cli "${RAPIDCHECK_LIBRARY}")
 target_include_directories(unit SYSTEM PRIVATE "${RAPIDCHECK_INCLUDE_DIR}")
 assay_add_suite(cli cli)
+assay_add_suite(health health)
 add_subdirectory(example_check)
 add_subdirectory(fuzz)
-add_subdirectory(health)
 
 # assay_add_double(NAME FILE SOURCE) builds testing/FILE.so for the tests of the command line.
 function(assay_add_double name file source)

@@ -3,6 +3,14 @@ if(NOT TARGET assay_cuda_host)
   return()
 endif()
 
+# For the tests of `health`. It is here because nvml.h is found with the toolkit.
+add_library(nvml_double MODULE ../doubles/nvml.cpp)
+target_include_directories(nvml_double PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(nvml_double SYSTEM PRIVATE "${ASSAY_NVML_INCLUDE}")
+set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX ".so.1"
+                      LIBRARY_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}/nvml")
+add_dependencies(health nvml_double)
+
 # The plug-in's real objects, on a stand-in for the runtime, cuBLASLt and NVML.
 assay_gpu_objects(assay_stand_in_machine stand_in/cards.cpp stand_in/cublaslt.cpp
   stand_in/driver.cpp stand_in/kernels.cpp stand_in/multiply.cpp stand_in/runtime.cpp)
