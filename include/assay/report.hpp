@@ -161,6 +161,7 @@ struct Host {
   std::optional<std::uint64_t> planned_bytes;  // by `placement`, for all ranks here
   std::vector<HostGpu> gpus;                   // empty where only the CPU was asked for
   std::optional<Health> health;
+  std::optional<std::string> id;  // tells machines with the same name apart, and outlasts a reboot
 };
 
 struct Device {

@@ -20,8 +20,8 @@ ASSAY_FIELDS(LoggedFault, kind, if_any(subject), if_any(number), if_any(fatal), 
 ASSAY_FIELDS(Unread, source, reason, cause);
 ASSAY_FIELDS(Health, if_any(saved), if_any(with_tests), run_seconds, sources, unread, parts,
              faults);
-ASSAY_FIELDS(Host, name, system, cpu_model, sockets, cores, cpus, caches, numa_nodes, memory_bytes,
-             free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
+ASSAY_FIELDS(Host, name, id, system, cpu_model, sockets, cores, cpus, caches, numa_nodes,
+             memory_bytes, free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
              planned_bytes, if_any(gpus), health);
