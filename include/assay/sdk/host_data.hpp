@@ -93,14 +93,24 @@ template <assay_format Format>
 void drawn_scalars(const assay_matrix& matrix, const assay_pattern& pattern, Span span,
                    BitsOf<Format>* scalars) {
   const std::uint64_t count = span.size();
-  std::uint32_t words[kSpanWidth];
-  if (pattern.kind != ASSAY_PATTERN_CONSTANT) {
-    draw_words(pattern, span.row, span.begin / kDrawWidth, (count + kDrawWidth - 1) / kDrawWidth,
-               words);
-  }
-  if (pattern.spacing <= 1) return words_to_scalars<Format>(pattern, words, count, scalars);
   BitsOf<Format> dense[kSpanWidth];
-  words_to_scalars<Format>(pattern, words, count, dense);
+  BitsOf<Format>* target = pattern.spacing <= 1 ? scalars : dense;
+  // In short pieces, so that the CPU draws one while the stores of the last wait for memory.
+  constexpr std::uint64_t kPiece = 256;
+  with_wide_vectors([&] {
+    std::uint32_t words[kPiece];
+    for (std::uint64_t done = 0; done < count; done += kPiece) {
+      const std::uint64_t size = std::min(kPiece, count - done);
+      for (std::uint64_t at = 0; at < size; at += 64 / sizeof *target)
+        __builtin_prefetch(target + done + at, 1);
+      if (pattern.kind != ASSAY_PATTERN_CONSTANT) {
+        draw_words(pattern, span.row, (span.begin + done) / kDrawWidth,
+                   (size + kDrawWidth - 1) / kDrawWidth, words);
+      }
+      words_to_scalars<Format>(pattern, words, size, target + done);
+    }
+  });
+  if (pattern.spacing <= 1) return;
   std::fill_n(scalars, count, 0);
   const std::uint64_t spacing = pattern.spacing;
   const std::uint64_t from_right = matrix.cols - 1 - span.begin;
@@ -116,7 +126,7 @@ template <assay_format Format>
 void pattern_scalars(const assay_matrix& matrix, const assay_pattern& pattern, Span span,
                      BitsOf<Format>* scalars) {
   using Bits = BitsOf<Format>;
-  if (has_fast_loop(pattern)) return drawn_scalars<Format>(matrix, pattern, span, scalars);
+  if (has_fast_loop(pattern, Format)) return drawn_scalars<Format>(matrix, pattern, span, scalars);
   if (is_memory_pattern(pattern) && pattern.spacing <= 1) {
     return with_constant<ASSAY_PATTERN_ADDRESS, ASSAY_PATTERN_HASH>(pattern.kind, [&](auto kind) {
       memory_scalars<decltype(kind)::value>(pattern, span.row * matrix.cols + span.begin,

@@ -21,11 +21,27 @@ using BitsOf = std::conditional_t<
     std::conditional_t<size_of(Format) == 4, std::uint32_t,
                        std::conditional_t<size_of(Format) == 2, std::uint16_t, std::uint8_t>>>;
 
+#if defined(__x86_64__) && !defined(__CUDACC__) && !defined(__HIPCC__)
+#define ASSAY_MAY_HAVE_AVX2
+
+template <class Loop>
+__attribute__((target("avx2"), flatten)) auto compiled_for_avx2(const Loop& loop) {
+  return loop();
+}
+#endif
+
+/// Calls `loop`, compiled for wider vectors where the CPU has them. The results are the same.
+template <class Loop>
+auto with_wide_vectors(const Loop& loop) {
+#if defined(ASSAY_MAY_HAVE_AVX2)
+  if (__builtin_cpu_supports("avx2")) return compiled_for_avx2(loop);
+#endif
+  return loop();
+}
+
 // ---- Patterns ----
 
-#if defined(__x86_64__) && !defined(__CUDACC__) && !defined(__HIPCC__)
-#define ASSAY_DRAWS_WITH_AVX2
-
+#if defined(ASSAY_MAY_HAVE_AVX2)
 /// Philox on sixteen counters at a time. A word sits in the low half of a 64-bit lane, where the
 /// widening multiply wants it, and the high half is ignored. Returns how many groups it drew.
 __attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_pattern& pattern,
@@ -35,7 +51,8 @@ __attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_
                                                                     std::uint32_t* words) {
   using Lanes = std::uint64_t __attribute__((vector_size(32)));
   using Halves = int __attribute__((vector_size(32)));
-  constexpr std::uint64_t kBatch = 16;
+  // A round waits for the one before it, so several vectors of counters take turns.
+  constexpr std::uint64_t kWays = 4, kBatch = 4 * kWays;
   const Lanes zero{};
   const auto first_factor = reinterpret_cast<Halves>(zero + kPhiloxFactor0);
   const auto second_factor = reinterpret_cast<Halves>(zero + kPhiloxFactor1);
@@ -44,13 +61,20 @@ __attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_
   const Lanes row_high = zero + (row >> 32 ^ pattern.stream << 16);
   std::uint64_t done = 0;
   for (; done + kBatch <= groups; done += kBatch) {
+    Lanes w[kWays][kDrawWidth];
 #pragma GCC unroll 4
-    for (std::uint64_t at = done; at != done + kBatch; at += 4) {
+    for (std::uint64_t way = 0; way < kWays; ++way) {
       // In the order that interleaving within 128 bits undoes.
-      const Lanes group = Lanes{0, 2, 1, 3} + (first_group + at);
-      Lanes w0 = group, w1 = group >> 32, w2 = zero + row, w3 = row_high;
+      const Lanes group = Lanes{0, 2, 1, 3} + (first_group + done + 4 * way);
+      w[way][0] = group;
+      w[way][1] = group >> 32;
+      w[way][2] = zero + row;
+      w[way][3] = row_high;
+    }
 #pragma GCC unroll 7
-      for (std::uint64_t round = 0; round < 7; ++round) {
+    for (std::uint64_t round = 0; round < 7; ++round) {
+#pragma GCC unroll 4
+      for (auto& [w0, w1, w2, w3] : w) {
         const auto first = reinterpret_cast<Lanes>(
             __builtin_ia32_pmuludq256(reinterpret_cast<Halves>(w0), first_factor));
         const auto second = reinterpret_cast<Lanes>(
@@ -60,12 +84,16 @@ __attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_
         w1 = second;
         w3 = first;
       }
+    }
+#pragma GCC unroll 4
+    for (const auto& [w0, w1, w2, w3] : w) {
       const Lanes low = (w0 & 0xFFFFFFFFU) | w1 << 32;
       const Lanes high = (w2 & 0xFFFFFFFFU) | w3 << 32;
       const Lanes front{low[0], high[0], low[2], high[2]};
       const Lanes back{low[1], high[1], low[3], high[3]};
-      std::memcpy(words + at * kDrawWidth, &front, sizeof front);
-      std::memcpy(words + (at + 2) * kDrawWidth, &back, sizeof back);
+      std::memcpy(words, &front, sizeof front);
+      std::memcpy(words + 2 * kDrawWidth, &back, sizeof back);
+      words += 4 * kDrawWidth;
     }
   }
   return done;
@@ -76,7 +104,7 @@ __attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_
 inline void draw_words(const assay_pattern& pattern, std::uint64_t row, std::uint64_t first_group,
                        std::uint64_t groups, std::uint32_t* words) {
   std::uint64_t done = 0;
-#if defined(ASSAY_DRAWS_WITH_AVX2)
+#if defined(ASSAY_MAY_HAVE_AVX2)
   if (__builtin_cpu_supports("avx2"))
     done = draw_with_avx2(pattern, row, first_group, groups, words);
 #endif
@@ -105,11 +133,15 @@ ASSAY_ANYWHERE BitsOf<Format> encode_fp32(float value) {
   }
 }
 
-/// Whether fp32 holds the pattern's values, as `words_to_scalars` needs.
-inline bool has_fast_loop(const assay_pattern& pattern) {
+/// The largest whole number that `words_to_scalars` makes by way of fp32.
+constexpr std::uint64_t kLargestInFp32 = 1 << 24;
+
+/// Whether `words_to_scalars` can make the pattern's values.
+inline bool has_fast_loop(const assay_pattern& pattern, assay_format format) {
   switch (pattern.kind) {
     case ASSAY_PATTERN_UNIFORM: return pattern.parameter <= 100;
-    case ASSAY_PATTERN_INTEGERS: return pattern.parameter <= 1 << 24;
+    case ASSAY_PATTERN_INTEGERS:
+      return pattern.parameter <= kLargestInFp32 || format == ASSAY_FORMAT_F64;
     case ASSAY_PATTERN_SPARSE: return pattern.parameter <= UINT32_MAX;
     default: return pattern.kind == ASSAY_PATTERN_CONSTANT;
   }
@@ -129,6 +161,11 @@ void words_to_scalars(const assay_pattern& pattern, const std::uint32_t* __restr
     std::fill_n(scalars, count, static_cast<Bits>(pattern.parameter));
   } else if (pattern.kind == ASSAY_PATTERN_SPARSE) {
     each([&](std::uint32_t word) { return encode(Format, 1) * (word < parameter ? 1 : 0); });
+  } else if (Format == ASSAY_FORMAT_F64 && pattern.parameter > kLargestInFp32) {
+    each([most = pattern.parameter](std::uint32_t word) {
+      const auto magnitude = static_cast<std::int64_t>(whole_magnitude(word, most));
+      return bits_as<std::uint64_t>(static_cast<double>(magnitude)) | std::uint64_t{word} << 63;
+    });
   } else if (pattern.kind == ASSAY_PATTERN_INTEGERS) {
     each([&](std::uint32_t word) {
       const int magnitude = 1 + static_cast<int>(std::uint64_t{word & ~1U} * parameter >> 32);

@@ -16,24 +16,18 @@ class MarchLoop {
  public:
   static std::uint64_t run(const MarchSlice& slice) {
     const MarchSlice own = slice;  // no store can alias a copy, so it stays in registers
-    Words lanes{};
-    for (std::uint32_t lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
+    const auto step_at = [&](std::uint64_t index) { return own.first + index * own.direction; };
     std::uint64_t done = 0;
-    for (std::uint64_t step = own.first; done < own.count; ++done, step += own.direction) {
-      std::uint32_t* words = own.words + step * kStepFloats;
-      const std::uint64_t position = own.pattern.origin + step * kStepFloats;
-      Words expected[kVectors];
-      ASSAY_UNROLLED
-      for (std::uint32_t part = 0; part < kVectors; ++part) {
-        expected[part] =
-            sdk::memory_words(Kind, own.pattern, static_cast<std::uint32_t>(position >> 32),
-                              lanes + (static_cast<std::uint32_t>(position) + part * kWidth));
+    if constexpr (Action != MarchAction::kWrite) {
+      for (; done < own.count && holds(own, step_at(done)); ++done) {
+        if (Action != MarchAction::kVerify && done >= kLag) store(own, step_at(done - kLag));
       }
-      if constexpr (Action != MarchAction::kWrite) {
-        prefetch(words, own.direction);
-        if (!holds(words, expected, own.differences)) break;
-      }
-      if constexpr (Action != MarchAction::kVerify) store(words, expected);
+    }
+    if constexpr (Action == MarchAction::kWrite) {
+      for (; done < own.count; ++done) store(own, step_at(done));
+    } else if constexpr (Action == MarchAction::kVerifyAndInvert) {
+      for (std::uint64_t index = done < kLag ? 0 : done - kLag; index < done; ++index)
+        store(own, step_at(index));
     }
     Path::drain();
     return done;
@@ -47,46 +41,48 @@ class MarchLoop {
   static constexpr std::uint32_t kVectors = kStepFloats / kWidth;
   static constexpr std::uint32_t kLineWords = 16;
   static constexpr std::uint32_t kParts = kLineWords / kWidth;
-  static constexpr std::int64_t kPrefetchBytes = 2048;
+  /// The steps by which inverting follows verifying: 2 KiB, about as far as a CPU reads ahead by
+  /// itself. A non-temporal store to a line that has only just arrived is a quarter slower.
+  static constexpr std::uint64_t kLag = 8;
 
-  ASSAY_INLINE static void prefetch(const std::uint32_t* words, std::int64_t direction) {
-    // As a number, because the address may lie outside the vector.
-    const std::uintptr_t ahead =
-        reinterpret_cast<std::uintptr_t>(words) + direction * kPrefetchBytes;
+  ASSAY_INLINE static Words expected(const MarchSlice& slice, std::uint64_t step,
+                                     std::uint32_t word) {
+    Words lanes{};
     ASSAY_UNROLLED
-    for (std::uint32_t word = 0; word < kStepFloats; word += kLineWords) {
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + word * sizeof *words));
-    }
+    for (std::uint32_t lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
+    const std::uint64_t position = slice.pattern.origin + step * kStepFloats;
+    return sdk::memory_words(Kind, slice.pattern, static_cast<std::uint32_t>(position >> 32),
+                             lanes + (static_cast<std::uint32_t>(position) + word));
   }
 
   /// The differences come from the very loads that were compared: a second read may be right.
-  ASSAY_INLINE static bool holds(const std::uint32_t* words, const Words* expected,
-                                 std::uint32_t* differences) {
+  ASSAY_INLINE static bool holds(const MarchSlice& slice, std::uint64_t step) {
+    const auto* words = reinterpret_cast<const volatile Words*>(slice.words + step * kStepFloats);
     Words wrong[kVectors];
     Words any{};
     ASSAY_UNROLLED
     for (std::uint32_t part = 0; part < kVectors; ++part) {
-      wrong[part] = reinterpret_cast<const volatile Words*>(words)[part] ^ expected[part];
+      wrong[part] = words[part] ^ expected(slice, step, part * kWidth);
       any |= wrong[part];
     }
     if (__builtin_expect(Path::is_zero(any), 1)) return true;
     ASSAY_UNROLLED
     for (std::uint32_t part = 0; part < kVectors; ++part) {
-      reinterpret_cast<Words*>(differences)[part] = wrong[part];
+      reinterpret_cast<Words*>(slice.differences)[part] = wrong[part];
     }
     return false;
   }
 
-  ASSAY_INLINE static void store(std::uint32_t* words, const Words* expected) {
+  ASSAY_INLINE static void store(const MarchSlice& slice, std::uint64_t step) {
     ASSAY_UNROLLED
     for (std::uint32_t word = 0; word < kStepFloats; word += kLineWords) {
       Floats line[kParts];
       ASSAY_UNROLLED
       for (std::uint32_t part = 0; part < kParts; ++part) {
-        const Words value = expected[word / kWidth + part];
+        const Words value = expected(slice, step, word + part * kWidth);
         line[part] = reinterpret_cast<Floats>(Action == MarchAction::kWrite ? value : ~value);
       }
-      Path::stream(reinterpret_cast<float*>(words + word), line);
+      Path::stream(reinterpret_cast<float*>(slice.words + step * kStepFloats + word), line);
     }
   }
 };
