@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <assay/sdk/dtype.hpp>
+#include <assay/sdk/pcie.hpp>
 
 #include "model.hpp"
 
@@ -74,17 +75,6 @@ bool is_long_enough(std::uint64_t bytes, const assay_ceiling& ceiling) {
   return static_cast<double>(bytes) >= kShortestJudgedSeconds * ceiling.value;
 }
 
-double pcie_bytes_per_second(const Readings& link) {
-  // An idle link drops to a lower generation, so it is the highest that counts.
-  const auto generation = link.find(ASSAY_SENSOR_PCIE_MAX_GENERATION);
-  const auto width = link.find(ASSAY_SENSOR_PCIE_MAX_WIDTH);
-  if (generation == link.end() || width == link.end()) return 0;
-  // Virtual machines report slower and narrower links than their transfers really use.
-  if (generation->second < 3 || generation->second > 6 || width->second < 4) return 0;
-  // Generation 3 is 8 GT/s a lane with 128 bits in 130, and each doubles the one before.
-  return 1e9 * 128 / 130 * (1 << (static_cast<int>(generation->second) - 3)) * width->second;
-}
-
 }  // namespace
 
 assay_ceiling gemm_ceiling(const Card& card, assay_dtype dtype, double measured_rate) {
@@ -118,7 +108,7 @@ assay_ceiling memory_ceiling(const Card& card, assay_op op, std::uint64_t footpr
 assay_ceiling transfer_ceiling(const Card& card, const Readings& link, assay_place host,
                                std::uint64_t bytes) {
   const bool grace = !card.on_pcie && !card.shares_host_memory && card.architecture == "sm_90";
-  const assay_ceiling ceiling = cross_checked(grace ? 450e9 : pcie_bytes_per_second(link), 0);
+  const assay_ceiling ceiling = cross_checked(grace ? 450e9 : sdk::pcie_bytes_per_second(link), 0);
   // A copy from pageable memory runs at the speed of one of the host's cores. Partitions share the
   // card's link, and may have other tenants.
   const bool whole = !card.partition && identify(card).part == 1;

@@ -3,6 +3,12 @@
 # assay_add_gpu_link(TARGET BACKEND FOLDER BESIDE): NCCL is also looked for in the folder BESIDE.
 function(assay_add_gpu_link target backend folder beside)
   add_library(${target} MODULE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/link.cpp")
+  if(backend STREQUAL "cuda")
+    target_sources(${target} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/nvlink.cpp")
+    target_include_directories(${target} SYSTEM PRIVATE "${ASSAY_NVML_INCLUDE}")
+  else()
+    target_sources(${target} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/xgmi.cpp")
+  endif()
   target_link_libraries(${target} PRIVATE assay_sdk ${CMAKE_DL_LIBS})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/plugins")
   target_compile_definitions(${target} PRIVATE ASSAY_VENDOR_LIBRARY_FOLDER="${beside}")

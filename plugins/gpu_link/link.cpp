@@ -2,13 +2,16 @@
 // with RCCL.
 #include <dlfcn.h>
 
+#include <array>
 #include <assay/sdk/backend.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gpu/errors.hpp"
 #include "gpu/library.hpp"
 #include "modules/gpu_link_table.h"
+#include "route.hpp"
 
 namespace assay::gpu {
 namespace {
@@ -36,6 +39,11 @@ struct Member {
   void select() const {
     selected = index;
     check(GPU(SetDevice)(index), "selecting a GPU");
+  }
+  [[nodiscard]] std::string pci_address() const {
+    std::array<char, 32> text{};
+    return GPU(DeviceGetPCIBusId)(text.data(), text.size(), index) == GPU(Success) ? text.data()
+                                                                                   : "";
   }
   void wait() const {
     select();
@@ -90,9 +98,12 @@ class Collective {
   std::vector<void*> communicators_;
 };
 
+using Pair = std::pair<std::uint32_t, std::uint32_t>;
+
 struct Links {
   std::string message;
   std::vector<Member> members;
+  std::vector<Pair> with_access;  // each GPU that may reach another's memory, and that other
   std::unique_ptr<Collective> collective;
 } links;
 
@@ -114,6 +125,31 @@ int direct(std::uint32_t from, std::uint32_t to) {
   return error == GPU(Success) ? can : 0;
 }
 
+assay_gpu_route route(std::uint32_t from, std::uint32_t to) {
+  const std::string sender = links.members[from].pci_address();
+  const std::string receiver = links.members[to].pci_address();
+#ifdef __HIP_PLATFORM_AMD__
+  return xgmi_route("/", sender, receiver);
+#else
+  return nvlink_route(sender, receiver);
+#endif
+}
+
+/// Without peer access, a copy goes through the host even where a direct path exists. On PCIe a GPU
+/// may have only eight peers at a time, so all other access is ended.
+void allow_only(const std::vector<Pair>& pairs) {
+  if (pairs == links.with_access) return;
+  for (const auto& [from, to] : std::exchange(links.with_access, {})) {
+    links.members[from].select();
+    check(GPU(DeviceDisablePeerAccess)(links.members[to].index), "ending peer access");
+  }
+  for (const auto& [from, to] : pairs) {
+    links.members[from].select();
+    check(GPU(DeviceEnablePeerAccess)(links.members[to].index, 0), "enabling peer access");
+    links.with_access.emplace_back(from, to);
+  }
+}
+
 void open(const std::uint32_t* indices, std::uint32_t count, std::uint64_t bytes) {
   for (std::uint32_t i = 0; i < count; ++i) {
     Member& member = links.members.emplace_back(Member{static_cast<int>(indices[i])});
@@ -121,14 +157,6 @@ void open(const std::uint32_t* indices, std::uint32_t count, std::uint64_t bytes
     check(GPU(Malloc)(&member.source, bytes), "allocating");
     check(GPU(Malloc)(&member.target, bytes), "allocating");
     check(GPU(StreamCreateWithFlags)(&member.stream, GPU(StreamNonBlocking)), "making a stream");
-  }
-  // Without this, a copy goes through the host even where a direct path exists.
-  for (std::uint32_t from = 0; from < count; ++from) {
-    links.members[from].select();
-    for (std::uint32_t to = 0; to < count; ++to) {
-      if (from == to || direct(from, to) == 0) continue;
-      check(GPU(DeviceEnablePeerAccess)(links.members[to].index, 0), "enabling peer access");
-    }
   }
 }
 
@@ -152,6 +180,11 @@ void read(std::uint32_t gpu, void* to, std::uint64_t bytes) {
 void copy(std::uint32_t from, std::uint32_t to, std::uint64_t bytes, std::uint64_t iterations) {
   const Member& sender = links.members[from];
   const Member& receiver = links.members[to];
+  std::vector<Pair> pairs;
+  for (const Pair& pair : {Pair{from, to}, Pair{to, from}}) {
+    if (direct(pair.first, pair.second) != 0) pairs.push_back(pair);
+  }
+  allow_only(pairs);
   sender.select();
   for (std::uint64_t i = 0; i < iterations; ++i) {
     check(GPU(MemcpyPeerAsync)(receiver.target, receiver.index, sender.source, sender.index, bytes,
@@ -162,6 +195,7 @@ void copy(std::uint32_t from, std::uint32_t to, std::uint64_t bytes, std::uint64
 }
 
 void all_reduce(std::uint64_t words, std::uint64_t iterations) {
+  allow_only({});  // NCCL enables what it needs
   if (!links.collective) links.collective = std::make_unique<Collective>(links.members);
   try {
     for (std::uint64_t i = 0; i < iterations; ++i) links.collective->queue(links.members, words);
@@ -184,6 +218,7 @@ constexpr assay_gpu_link kTable{
     .load = guarded<load>,
     .read = guarded<read>,
     .direct = direct,
+    .route = route,
     .copy = guarded<copy>,
     .all_reduce = guarded<all_reduce>,
     .failed_device = [] { return static_cast<std::uint32_t>(selected); }};

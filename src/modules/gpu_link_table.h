@@ -11,7 +11,12 @@
 extern "C" {
 #endif
 
-#define ASSAY_GPU_LINK_VERSION 2
+#define ASSAY_GPU_LINK_VERSION 3
+
+typedef struct assay_gpu_route {
+  double bytes_per_second; /* in one direction; 0 if there is no such link, or it is not known */
+  int switched;            /* the same links lead to every other GPU */
+} assay_gpu_route;
 
 typedef struct assay_gpu_link {
   uint32_t version;
@@ -23,6 +28,8 @@ typedef struct assay_gpu_link {
   assay_status (*read)(uint32_t gpu, void* to, uint64_t bytes);
   /* Whether copies go from GPU to GPU, and not through the host's memory. */
   int (*direct)(uint32_t from, uint32_t to);
+  /* The NVLinks or XGMI links between the two. */
+  assay_gpu_route (*route)(uint32_t from, uint32_t to);
   assay_status (*copy)(uint32_t from, uint32_t to, uint64_t bytes, uint64_t iterations);
   /* Every target becomes the sum of all sources, as 32-bit words. */
   assay_status (*all_reduce)(uint64_t words, uint64_t iterations);

@@ -7,6 +7,7 @@
 #include <nccl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -16,6 +17,8 @@
 #include <set>
 #include <string>
 #include <vector>
+
+#include "nvlinks.hpp"
 
 struct CUstream_st {
   int device;
@@ -113,9 +116,21 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+  if (std::ranges::count(enabled, current, &std::pair<int, int>::first) == 8)
+    return cudaErrorTooManyPeers;
   insist(
       flags == 0 && peer != current && !plays("no-peers") && enabled.emplace(current, peer).second,
       "peer access is enabled once, where it is possible");
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  insist(enabled.erase({current, peer}) == 1, "only access that is enabled is ended");
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int device) {
+  std::snprintf(text, length, "0000:%02d:00.0", device);
   return cudaSuccess;
 }
 
@@ -194,6 +209,7 @@ ncclResult_t ncclGroupEnd() {
 extern "C" {
 
 void* __wrap_dlopen(const char* file, int /*flags*/) {
+  if (std::string(file) == "libnvidia-ml.so.1") return &streams;
   return std::string(file) == "libnccl.so.2" && !plays("no-nccl") ? &communicators : nullptr;
 }
 
@@ -206,6 +222,6 @@ void* __wrap_dlsym(void* /*library*/, const char* name) {
       {"ncclGroupStart", reinterpret_cast<void*>(ncclGroupStart)},
       {"ncclGroupEnd", reinterpret_cast<void*>(ncclGroupEnd)},
       {"ncclAllReduce", reinterpret_cast<void*>(ncclAllReduce)}};
-  return functions.contains(name) ? functions.at(name) : nullptr;
+  return functions.contains(name) ? functions.at(name) : nvml_function(name);
 }
 }

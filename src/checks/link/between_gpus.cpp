@@ -1,8 +1,11 @@
 #include "checks/link/between_gpus.hpp"
 
+#include <algorithm>
+#include <assay/sdk/pcie.hpp>
 #include <cstring>
 #include <set>
 
+#include "checks/link/gpu_ceilings.hpp"
 #include "checks/link/link.hpp"
 #include "checks/link/transfers.hpp"
 #include "core/clock.hpp"
@@ -71,13 +74,36 @@ class GpuLinks {
       Result result{"link", host_, 0, id(gpu), "runtime", {{"op", "sensors"}}};
       attempt({&result}, [&] {
         OpenDevice device(peers_[gpu], options_of(plan_, 1), events_.heartbeat);
-        guards_[gpu].check(device.sensors());
+        const Readings readings = device.sensors();
+        pcie_rates_[gpu] = sdk::pcie_bytes_per_second(readings);
+        guards_[gpu].check(readings);
       });
       if (result.status != Status::kFail || !failed_.insert(id(gpu)).second) continue;
       events_.began(result, done_, total_);
       events_.finished(result);
       ended_ = true;
     }
+  }
+
+  [[nodiscard]] GpuRoute route(std::uint32_t from, std::uint32_t to) const {
+    using Kind = GpuRoute::Kind;
+    // A GPU that has such links must use them, so they count even if peer access is refused.
+    const assay_gpu_route own = calls_.route(from, to);
+    if (own.bytes_per_second <= 0)
+      return {Kind::kPcie, std::min(pcie_rates_[from], pcie_rates_[to])};
+    if (peers_[from].device.backend == "hip") return {Kind::kXgmi, own.bytes_per_second};
+    return {own.switched != 0 ? Kind::kNvswitch : Kind::kNvlink, own.bytes_per_second};
+  }
+
+  [[nodiscard]] std::vector<std::vector<GpuRoute>> all_routes() const {
+    std::vector<std::vector<GpuRoute>> routes(gpus_);
+    for (std::uint32_t from = 0; from < gpus_; ++from) {
+      for (std::uint32_t to = 0; to < gpus_; ++to) {
+        if (from != to) routes[from].push_back(route(from, to));
+      }
+      events_.heartbeat(0);
+    }
+    return routes;
   }
 
   void load(std::uint32_t gpu, std::uint64_t bytes, bool with_fault) const {
@@ -129,6 +155,7 @@ class GpuLinks {
       load(to, bytes, false);
       const auto samples = sample([&](auto count) { return calls_.copy(from, to, bytes, count); });
       require_arrived(to, payload(plan_.seed, from + 1, bytes), bytes);
+      result.ceiling = peer_copy_ceiling(route(from, to), bytes);
       accept_transfers(result, samples);
     });
   }
@@ -142,6 +169,7 @@ class GpuLinks {
                        sample([&](auto count) { return calls_.all_reduce(bytes / 4, count); });
                    const Words sum = payload(plan_.seed, weight_of_all(gpus_), bytes);
                    for (std::uint32_t gpu = 0; gpu < gpus_; ++gpu) require_arrived(gpu, sum, bytes);
+                   result.ceiling = all_reduce_ceiling(all_routes(), bytes);
                    accept_transfers(result, samples, gpus_);
                  });
   }
@@ -153,6 +181,7 @@ class GpuLinks {
   std::uint32_t gpus_;
   const assay_gpu_link& calls_;
   std::vector<SensorGuard> guards_{gpus_, SensorGuard(true, max_celsius_of(plan_))};
+  std::vector<double> pcie_rates_ = std::vector<double>(gpus_);
   mutable std::string failed_gpu_;  // of the last error
   std::set<std::string> failed_;
   bool ended_ = false;
