@@ -182,7 +182,7 @@ void add_caveats(const Report& older, const Report& newer, const Comparison& com
   }
   for (const Report* report : {&older, &newer}) {
     if (is_foreign(*report) && !report->hosts.empty())
-      findings.push_back(unverified_finding(report->hosts[0].name));
+      findings.push_back(unverified_finding(*report));
   }
   const auto& changes = comparison.changes;
   if (std::any_of(changes.begin(), changes.end(), [](auto& each) { return each.ratio; })) return;

@@ -10,15 +10,24 @@
 namespace assay {
 
 inline constexpr std::string_view kScriptTool = "pytorch-benchmark-script";
+inline constexpr std::string_view kNcclTestsTool = "nccl-tests";
+/// The `op` of a log that does not say which collective it measured.
+inline constexpr std::string_view kUnnamedCollective = "collective";
+inline constexpr std::string_view kVerifiedCollectives = "assay link --via nccl";
 
-inline bool is_foreign(const Report& report) { return report.tool.name == kScriptTool; }
+inline bool is_foreign(const Report& report) {
+  return report.tool.name == kScriptTool || report.tool.name == kNcclTestsTool;
+}
 
-inline Finding unverified_finding(const std::string& host) {
+/// For a foreign report with at least one host.
+inline Finding unverified_finding(const Report& report) {
+  const bool script = report.tool.name == kScriptTool;
   return with_command(
-      {name_of(Code::kUnverified), Severity::kWarn, host, std::nullopt,
-       "These figures come from the PyTorch benchmark script, which verifies no result.",
+      {name_of(Code::kUnverified), Severity::kWarn, report.hosts[0].name, std::nullopt,
+       script ? "These figures come from the PyTorch benchmark script, which verifies no result."
+              : "These figures come from a log of nccl-tests. assay did not verify or judge them.",
        "Measure the same work with verified results:"},
-      "assay --all");
+      script ? "assay --all" : std::string(kVerifiedCollectives));
 }
 
 }  // namespace assay

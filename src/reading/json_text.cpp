@@ -71,12 +71,12 @@ std::string describe_error(std::string_view text, simdjson::error_code code) {
 
 }  // namespace
 
-Element json_in(std::string bytes, JsonParser& parser) {
-  if (bytes.starts_with("\x1F\x8B")) throw PlanError("it is compressed; unpack it with gunzip");
-  std::string text = as_utf8(std::move(bytes));
+Element json_in(std::string text, JsonParser& parser) {
+  if (text.starts_with("\x1F\x8B")) throw PlanError("it is compressed; unpack it with gunzip");
   if (trim(text).empty()) throw PlanError("it is empty");
   if (const char first = trim(text)[0]; first != '{' && first != '[')
-    throw PlanError("it is not a JSON report; `assay --json FILE` writes one");
+    throw PlanError(
+        "it is not a JSON report or a log of nccl-tests; `assay --json FILE` writes one");
   const std::size_t capacity = std::max(text.size(), parser.capacity());
   if (parser.allocate(capacity, kMaxNesting + 1) != simdjson::SUCCESS) throw std::bad_alloc();
   Element json;

@@ -1,4 +1,4 @@
-// Parses a file's bytes as JSON.
+// Parses a file's text as JSON.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace assay {
 
-/// Accepts every encoding that `as_utf8` does. Throws PlanError with the cause.
-Element json_in(std::string bytes, JsonParser& parser);
+/// The text is UTF-8. Throws PlanError with the cause.
+Element json_in(std::string text, JsonParser& parser);
 
 }  // namespace assay

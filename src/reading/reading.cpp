@@ -11,6 +11,7 @@
 #include "model/parts.hpp"
 #include "reading/foreign.hpp"
 #include "reading/json_text.hpp"
+#include "reading/nccl_log.hpp"
 #include "reading/script.hpp"
 #include "reading/text_file.hpp"
 #include "report/report_fields.hpp"
@@ -99,6 +100,12 @@ Report report_in(Element json, const std::string& unnamed_host) {
 
 /// Small files share a parser, whose pages would otherwise be faulted in anew for each.
 Report report_in_bytes(std::string bytes, const std::string& unnamed_host) {
+  bytes = as_utf8(std::move(bytes));
+  if (nccl_log::is_log(bytes)) {
+    Report report = nccl_log::report_of(nccl_log::tests_in(bytes), unnamed_host);
+    add_parts(report);
+    return report;
+  }
   constexpr std::size_t kSmallBytes = 1 << 20;
   thread_local JsonParser kept;
   JsonParser own;

@@ -158,7 +158,7 @@ Report report_of_script(Element json, const std::string& host) {
   const bool any_rate = std::any_of(report.results.begin(), report.results.end(),
                                     [](const Result& each) { return each.rate.has_value(); });
   report.verdict = any_rate || !report.measuring ? Verdict::kWarn : Verdict::kError;
-  report.findings.push_back(unverified_finding(host));
+  report.findings.push_back(unverified_finding(report));
   return report;
 }
 
