@@ -60,12 +60,16 @@ enum class MarchAction { kWrite, kVerify, kVerifyAndInvert };
 struct MarchSlice {
   std::uint32_t* words;  // the start of the whole vector
   assay_pattern pattern;
-  std::uint64_t first, count;  // the step to start at, and how many to do
+  std::uint64_t first, count;  // the step to start at, and how many there are
   std::int64_t direction;      // 1 or -1
-  std::uint32_t* differences;  // receives the wrong bits of each word of a wrong step
+  std::uint64_t done;          // how many an earlier call has dealt with
+  struct Wrong {
+    std::uint64_t step;
+    alignas(64) std::uint32_t differences[kStepFloats];  // the wrong bits of each word
+  } * wrong;
 };
 
-/// Stops at the first wrong step and leaves it unchanged. Returns how many steps came before it.
+/// Stops at a wrong step, describes it and leaves it unchanged. Returns how many steps came before.
 using MarchKernel = std::uint64_t (*)(const MarchSlice& slice);
 using MarchTable = MarchKernel (*)(MarchAction action, assay_pattern_kind kind);
 

@@ -11,28 +11,26 @@ namespace {
 /// Verifies the steps from `begin` to `end`, and goes on after each wrong one.
 assay_outcome verify_steps(MarchKernel kernel, const assay_audit& audit, std::uint64_t begin,
                            std::uint64_t end) {
-  alignas(64) std::uint32_t differences[kStepFloats];
+  MarchSlice::Wrong wrong;
   const bool descending = audit.descending != 0;
   MarchSlice slice{sdk::data_of<std::uint32_t>(audit.subject),
                    audit.pattern,
                    descending ? end - 1 : begin,
                    end - begin,
                    descending ? -1 : 1,
-                   differences};
+                   0,
+                   &wrong};
   assay_outcome outcome{};
-  for (std::uint64_t right = kernel(slice); right < slice.count; right = kernel(slice)) {
-    const std::uint64_t step = slice.first + right * slice.direction;
+  for (; (slice.done = kernel(slice)) < slice.count; ++slice.done) {
     for (std::uint64_t word = 0; word < kStepFloats; ++word) {
-      if (differences[word] == 0) continue;
-      const std::uint64_t index = step * kStepFloats + word;
+      if (wrong.differences[word] == 0) continue;
+      const std::uint64_t index = wrong.step * kStepFloats + word;
       const std::uint32_t expected = sdk::memory_word(audit.pattern.kind, audit.pattern, index);
       sdk::merge(outcome, {.wrong = 1,
                            .first_wrong = index,
-                           .actual_bits = expected ^ differences[word],
+                           .actual_bits = expected ^ wrong.differences[word],
                            .expected_bits = expected});
     }
-    slice.first = step + slice.direction;
-    slice.count -= right + 1;
   }
   return outcome;
 }
@@ -49,7 +47,7 @@ void march_write(const Team& team, const std::vector<Isa>& isas, const assay_mat
   auto* words = sdk::data_of<std::uint32_t>(matrix);
   const std::uint64_t steps = matrix.cols / kStepFloats;
   team.parallel_for()(steps, [&](std::uint64_t begin, std::uint64_t end) {
-    kernel({words, pattern, begin, end - begin, 1, nullptr});
+    kernel({words, pattern, begin, end - begin, 1, 0, nullptr});
   });
   for (std::uint64_t col = steps * kStepFloats; col < matrix.cols; ++col) {
     words[col] = sdk::memory_word(pattern.kind, pattern, col);
