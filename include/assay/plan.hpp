@@ -174,9 +174,10 @@ struct Plan {
   std::uint64_t seed = 0;
   std::optional<double> timeout_seconds;  // extra time before a hung test is stopped; absent: 60
   std::optional<Fault> inject;
-  bool verbose = false;    // log each step to standard error
-  bool strict = false;     // treat warnings as failures
-  bool fail_fast = false;  // one device's failure stops all
+  bool verbose = false;                      // log each step to standard error
+  bool strict = false;                       // treat warnings as failures
+  bool fail_fast = false;                    // one device's failure stops all
+  std::vector<std::string> fail_on, ignore;  // codes of findings that fail, or are only notes
   std::vector<Expectation> expectations;
   // Only copied to the report:
   std::vector<std::string> command;

@@ -90,6 +90,7 @@ struct PartHealth {
   std::vector<std::string> bridges;  // PCI addresses, from the root port down
   Values readings;
   Values at_start;  // the earlier value of each reading that changed during the run
+  std::optional<std::string> driver;  // its version
 };
 
 enum class FaultKind {
@@ -311,7 +312,8 @@ struct Finding {
   std::string evidence, remedy;
   std::optional<int> rank;  // in a job of several
   std::optional<Part> part;
-  std::optional<std::string> command;  // repeats the measurement or applies the remedy
+  std::optional<std::string> command;         // repeats the measurement or applies the remedy
+  std::optional<Severity> original_severity;  // where --fail-on or --ignore changed it
 };
 
 /// Why a device or a back end could not be measured at all.
@@ -340,7 +342,8 @@ struct Report {
   Texts labels;
   std::optional<Open<Fault>> injected;
   bool strict = false;
-  bool measuring = true;  // false where the machine was only described
+  std::vector<std::string> fail_on, ignore;  // codes of findings
+  bool measuring = true;                     // false where the machine was only described
   bool complete = false;
   Verdict verdict = Verdict::kError;
   std::vector<Host> hosts;

@@ -12,7 +12,7 @@ ASSAY_FIELDS(Cache, level, bytes, count);
 ASSAY_FIELDS(NumaNode, id, cpus, memory_bytes);
 ASSAY_FIELDS(HostGpu, if_any(vendor), state, pci_address, uuid, name);
 ASSAY_FIELDS(Part, kind, id, pci_address, serial);
-ASSAY_FIELDS(PartHealth, part, if_any(vendor), if_any(name), uuid, firmware, in_job,
+ASSAY_FIELDS(PartHealth, part, if_any(vendor), if_any(name), uuid, firmware, driver, in_job,
              if_any(bridges), readings, if_any(at_start));
 ASSAY_FIELDS(LoggedFault, kind, if_any(subject), if_any(number), if_any(fatal), count,
              if_any(count_in_run), if_any(first), if_any(last), message, serial, cleared_by,
@@ -46,15 +46,17 @@ ASSAY_FIELDS(Fall, start_seconds, before, during);
 ASSAY_FIELDS(Result, check, host, rank, device, part, engine, params, status, verified, cause,
              reason, kernel, accumulator, level, seconds, rate, ceiling, expected, not_judged,
              metrics, if_any(throttle), mismatch, if_any(series), fall);
-ASSAY_FIELDS(Finding, code, severity, host, device, rank, part, evidence, remedy, command);
+ASSAY_FIELDS(Finding, code, severity, host, device, rank, part, evidence, remedy, command,
+             original_severity);
 ASSAY_FIELDS(Problem, host, subject, reason, requested, cause);
 ASSAY_FIELDS(Skipped, what, reason);
 ASSAY_FIELDS(Floor, check, op, dtype, size, rate);
 ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
 ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports);
 ASSAY_FIELDS(Tool, name, version);
-ASSAY_FIELDS(Report, schema, tool, command, started, seed, labels, injected, strict, measuring,
-             complete, verdict, hosts, devices, ranks, launch, placement, if_any(problems), results,
-             findings, if_any(skipped), if_any(expectations), analysis);
+ASSAY_FIELDS(Report, schema, tool, command, started, seed, labels, injected, strict,
+             if_any(fail_on), if_any(ignore), measuring, complete, verdict, hosts, devices, ranks,
+             launch, placement, if_any(problems), results, findings, if_any(skipped),
+             if_any(expectations), analysis);
 
 }  // namespace assay
