@@ -338,6 +338,7 @@ struct Report {
   Tool tool;
   std::vector<std::string> command;
   std::string started;  // UTC, as 2026-01-31T09:30:00Z
+  std::optional<std::string> ended;
   std::uint64_t seed = 0;
   Texts labels;
   std::optional<Open<Fault>> injected;

@@ -98,6 +98,7 @@ class Run {
     }
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
     if (health_) health_->end(report_, observer_);
+    report_.ended = utc_now();
     return diagnose(report_);
   }
 
