@@ -6,40 +6,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "core/text.hpp"
 #include "host/cgroup.hpp"
 #include "host/gpu_survey.hpp"
 #include "host/os.hpp"
+#include "host/speed_variables.hpp"
 
 extern char** environ;
 
 namespace assay {
-namespace {
-
-/// Reports get shared, so only variables that affect speed or arithmetic are recorded.
-bool affects_speed(std::string_view name) {
-  constexpr auto kPrefixes = std::to_array<std::string_view>({"OMP_",          "GOMP_",
-                                                              "KMP_",          "OPENBLAS_",
-                                                              "GOTO_",         "MKL_",
-                                                              "BLIS_",         "DNNL_",
-                                                              "ONEDNN_",       "ATEN_CPU_",
-                                                              "CUDA_VISIBLE_", "CUDA_DEVICE_",
-                                                              "CUDA_LAUNCH_",  "CUDA_MPS_ACTIVE_",
-                                                              "CUBLAS",        "NVIDIA_TF32_",
-                                                              "HIP_VISIBLE_",  "HIP_LAUNCH_",
-                                                              "ROCR_VISIBLE_", "GPU_DEVICE_ORDINAL",
-                                                              "HSA_",          "ROCBLAS_",
-                                                              "HIPBLASLT_",    "POCL_",
-                                                              "ZE_AFFINITY_",  "HWLOC_",
-                                                              "LD_PRELOAD",    "ASSAY_"});
-  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-}  // namespace
 
 std::vector<std::string> current_environment() {
   std::vector<std::string> variables;
@@ -73,12 +50,7 @@ Machine describe_machine(const Topology& topology, const CpuList& allowed, const
   for (const HostGpu& gpu : scan_gpus(root))
     host.pci_gpus.push_back(gpu.vendor + " " + gpu.pci_address.value_or(""));
   host.libraries["hwloc"] = HWLOC_VERSION;
-  for (const std::string& variable : environment) {
-    const std::size_t equals = variable.find('=');
-    if (equals != std::string::npos && affects_speed(variable)) {
-      host.environment[variable.substr(0, equals)] = variable.substr(equals + 1);
-    }
-  }
+  host.environment = speed_variables(environment);
 
   Rank rank{0, host.name, getpid(), allowed, {}};
   for (const NumaNode& node : host.numa_nodes) {

@@ -73,8 +73,9 @@ TEST(Machine, ATwoSocketNodeIsDescribedAsFarAsTheMaskReaches) {
   }
   const Topology topology(
       "pack:2 [numa(memory=68719476736)] l3:1(size=33554432) l2:4(size=1048576) core:1 pu:2");
-  const auto [host, rank] =
-      describe_machine(topology, {0, 1, 2, 8}, root.path(), {"OMP_NUM_THREADS=4", "AWS_SECRET=x"});
+  const auto [host, rank] = describe_machine(
+      topology, {0, 1, 2, 8}, root.path(),
+      {"OMP_NUM_THREADS=4", "AWS_SECRET=x", "ASSAY_TOKEN=x", "OMP_NUM_THREADS_KEY=x", "HSA_KEY=x"});
   EXPECT_EQ(std::tuple(host.sockets, host.cores, host.cpus), std::tuple(2U, 8U, 16U));
   EXPECT_EQ(host.memory_bytes, 128 * kGiB);
   ASSERT_EQ(host.caches.size(), 2U);
