@@ -10,6 +10,13 @@ void throw_wrong_value(Element json, const char* wanted) {
   throw FieldError("is " + shown + ", but must be " + wanted);
 }
 
+std::size_t length_of(simdjson::dom::array items) {
+  // simdjson's own count stops at this.
+  constexpr std::size_t kMostCounted = 0xFFFFFF;
+  if (items.size() < kMostCounted) return items.size();
+  return static_cast<std::size_t>(std::distance(items.begin(), items.end()));
+}
+
 std::optional<Element> member_of(Element json, std::string_view key) {
   Element found;
   if (json.at_key(key).get(found) != simdjson::SUCCESS || found.is_null()) return std::nullopt;

@@ -26,12 +26,19 @@ struct FieldError : std::invalid_argument {
 
 [[noreturn]] void throw_wrong_value(Element json, const char* wanted);
 
+std::size_t length_of(simdjson::dom::array items);
+
 /// Empty if `json` is not an object, or if the key is missing or null.
 std::optional<Element> member_of(Element json, std::string_view key);
 
-/// Throws FieldError for a value of the wrong kind.
+/// The memory that lists may still take. In the text, an item of any size can be just `{}`.
+struct ListBudget {
+  std::size_t bytes = SIZE_MAX;
+};
+
+/// Throws FieldError for a value of the wrong kind, and for a list that is over the budget.
 template <class T>
-void decode(Element json, T& value);
+void decode(Element json, T& value, ListBudget& budget);
 
 template <class T>
 T value_as(Element json, const char* wanted) {
@@ -42,8 +49,8 @@ T value_as(Element json, const char* wanted) {
 
 class FieldReader {
  public:
-  explicit FieldReader(Element json)
-      : FieldReader(value_as<simdjson::dom::object>(json, "an object")) {}
+  FieldReader(Element json, ListBudget& budget)
+      : FieldReader(value_as<simdjson::dom::object>(json, "an object"), budget) {}
 
   template <class T>
   void operator()(const char* key, T& value) {
@@ -51,9 +58,9 @@ class FieldReader {
     if (!found) return;
     try {
       if constexpr (kIs<T, std::optional>) {
-        decode(*found, value.emplace());
+        decode(*found, value.emplace(), budget_);
       } else {
-        decode(*found, value);
+        decode(*found, value, budget_);
       }
     } catch (FieldError& error) {
       error.path.insert(0, key).insert(0, ".");
@@ -66,23 +73,24 @@ class FieldReader {
   }
 
  private:
-  explicit FieldReader(simdjson::dom::object members)
-      : next_(members.begin()), end_(members.end()) {}
+  FieldReader(simdjson::dom::object members, ListBudget& budget)
+      : next_(members.begin()), end_(members.end()), budget_(budget) {}
 
   /// Like `member_of`, but each key is read once. It is fastest when keys are read in file order.
   std::optional<Element> take(std::string_view key);
 
   simdjson::dom::object::iterator next_, end_;
+  ListBudget& budget_;
 };
 
 template <std::size_t Index = 0, class Variant>
-void decode_alternative(std::size_t index, Element json, Variant& value) {
+void decode_alternative(std::size_t index, Element json, Variant& value, ListBudget& budget) {
   if constexpr (Index == std::variant_size_v<Variant>) {
     throw std::invalid_argument("unknown message type");
   } else if (index == Index) {
-    decode(json, value.template emplace<Index>());
+    decode(json, value.template emplace<Index>(), budget);
   } else {
-    decode_alternative<Index + 1>(index, json, value);
+    decode_alternative<Index + 1>(index, json, value, budget);
   }
 }
 
@@ -100,12 +108,16 @@ T whole_number(Element json) {
 }
 
 template <class T>
-void decode_list(Element json, std::vector<T>& list) {
+void decode_list(Element json, std::vector<T>& list, ListBudget& budget) {
   const auto items = value_as<simdjson::dom::array>(json, "a list");
+  const std::size_t count = length_of(items);
+  if (count > budget.bytes / sizeof(T))
+    throw FieldError("has " + std::to_string(count) + " entries that are empty, or nearly so");
+  budget.bytes -= count * sizeof(T);
   list.clear();
-  list.reserve(items.size());
+  list.reserve(count);
   try {
-    for (const Element each : items) decode(each, list.emplace_back());
+    for (const Element each : items) decode(each, list.emplace_back(), budget);
   } catch (FieldError& error) {
     error.path.insert(0, "[" + std::to_string(list.size() - 1) + "]");
     throw;
@@ -114,7 +126,7 @@ void decode_list(Element json, std::vector<T>& list) {
 
 /// A later release may add other types of value to these maps, so such entries are skipped.
 template <class T>
-void decode_map(Element json, std::map<std::string, T>& map) {
+void decode_map(Element json, std::map<std::string, T>& map, ListBudget& budget) {
   const auto members = value_as<simdjson::dom::object>(json, "an object");
   if (members.size() > kMaxKeys)
     throw FieldError("has more keys than the limit of " + std::to_string(kMaxKeys));
@@ -126,13 +138,13 @@ void decode_map(Element json, std::map<std::string, T>& map) {
     if constexpr (kText) {
       value = each.is_string() ? std::string(std::string_view(each)) : simdjson::minify(each);
     } else {
-      decode(each, value);
+      decode(each, value, budget);
     }
   }
 }
 
 template <class T>
-void decode(Element json, T& value) {
+void decode(Element json, T& value, ListBudget& budget) {
   if constexpr (std::is_enum_v<T>) {
     const auto found = named<T>(value_as<std::string_view>(json, "a known name"));
     if (!found) throw_wrong_value(json, "a known name");
@@ -150,15 +162,15 @@ void decode(Element json, T& value) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = value_as<std::string_view>(json, "text");
   } else if constexpr (std::is_same_v<T, Value>) {
-    decode_alternative(json.is_uint64() ? 0 : json.is_number() ? 1 : 2, json, value);
+    decode_alternative(json.is_uint64() ? 0 : json.is_number() ? 1 : 2, json, value, budget);
   } else if constexpr (kIs<T, std::variant>) {
-    decode_alternative(whole_number<std::size_t>(json.at(0)), json.at(1), value);
+    decode_alternative(whole_number<std::size_t>(json.at(0)), json.at(1), value, budget);
   } else if constexpr (kIs<T, std::vector>) {
-    decode_list(json, value);
+    decode_list(json, value, budget);
   } else if constexpr (kIs<T, std::map>) {
-    decode_map(json, value);
+    decode_map(json, value, budget);
   } else {
-    FieldReader reader(json);
+    FieldReader reader(json, budget);
     fields(reader, value);
   }
 }
@@ -168,7 +180,8 @@ template <class T>
 T decoded(const std::string& text) {
   JsonParser parser;
   T value;
-  decode(parser.parse(text), value);
+  ListBudget unlimited;
+  decode(parser.parse(text), value, unlimited);
   return value;
 }
 

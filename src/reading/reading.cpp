@@ -11,6 +11,7 @@
 #include "model/parts.hpp"
 #include "reading/foreign.hpp"
 #include "reading/json_text.hpp"
+#include "reading/limits.hpp"
 #include "reading/script.hpp"
 #include "reading/text_file.hpp"
 #include "report/report_fields.hpp"
@@ -18,14 +19,14 @@
 namespace assay {
 namespace {
 
-void require_report(Element json) {
+void require_report(Element json, ListBudget& budget) {
   Report head;
   const auto schema = member_of(json, "schema");
   const bool marked = schema && schema->is_number();
-  if (marked) FieldReader{json}("tool", head.tool);
+  if (marked) FieldReader{json, budget}("tool", head.tool);
   if (!marked || (head.tool.name != "assay" && !is_foreign(head)))
     throw PlanError("it is JSON, but no report of assay's or of the PyTorch benchmark script's");
-  FieldReader{json}("schema", head.schema);
+  FieldReader{json, budget}("schema", head.schema);
   if (head.schema > Report().schema) {
     throw PlanError(fmt::format("it has the newer schema {}, and this assay reads {}; update assay",
                                 head.schema, Report().schema));
@@ -35,6 +36,8 @@ void require_report(Element json) {
     if (!member_of(json, key))
       throw PlanError(fmt::format("it lacks \"{}\", which every report has", key));
   }
+  if (const Element results = *member_of(json, "results"); results.is_array())
+    require_few_results(length_of(results));
 }
 
 void require_sense(const Report& report) {
@@ -83,15 +86,16 @@ void migrate(Report& report) {
   add_parts(report);
 }
 
-Report report_in(Element json, const std::string& unnamed_host) {
+Report report_in(Element json, const std::string& unnamed_host, ListBudget budget) {
   Report report;
   if (is_script_output(json)) {
-    report = report_of_script(json, unnamed_host);
+    report = report_of_script(json, unnamed_host, budget);
   } else {
-    require_report(json);
-    decode(json, report);
+    require_report(json, budget);
+    decode(json, report, budget);
     require_sense(report);
   }
+  require_short_names(report);
   report.started = plain_time(report.started);
   migrate(report);
   return report;
@@ -103,7 +107,8 @@ Report report_in_bytes(std::string bytes, const std::string& unnamed_host) {
   thread_local JsonParser kept;
   JsonParser own;
   JsonParser& parser = bytes.size() <= kSmallBytes ? kept : own;
-  return report_in(json_in(std::move(bytes), parser), unnamed_host);
+  const ListBudget budget{list_budget_bytes(bytes.size())};
+  return report_in(json_in(std::move(bytes), parser), unnamed_host, budget);
 }
 
 }  // namespace
@@ -115,7 +120,7 @@ Report read_report(const std::string& path, const std::string& unnamed_host) {
     throw PlanError(fmt::format("cannot read {}: {} {}", path,
                                 error.path.empty() ? "it" : error.path.substr(1), error.what()));
   } catch (const std::bad_alloc&) {
-    throw std::runtime_error("there is too little memory to read " + path);
+    throw PlanError(fmt::format("cannot read {}: there is too little memory for it", path));
   } catch (const std::exception& error) {
     throw PlanError(fmt::format("cannot read {}: {}", path, error.what()));
   }

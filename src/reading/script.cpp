@@ -6,6 +6,7 @@
 
 #include "model/parse.hpp"
 #include "reading/foreign.hpp"
+#include "reading/limits.hpp"
 
 namespace assay::script {
 
@@ -144,9 +145,11 @@ bool is_script_output(Element json) {
           member_of(json, "compute"));
 }
 
-Report report_of_script(Element json, const std::string& host) {
+Report report_of_script(Element json, const std::string& host, ListBudget& budget) {
   script::Output output;
-  decode(json, output);
+  decode(json, output, budget);
+  // A memory test gives three results.
+  require_few_results(3 * output.memory.tests.size() + output.compute.tests.size());
   Report report;
   report.tool = {std::string(kScriptTool), output.benchmark_version};
   report.started = output.timestamp;

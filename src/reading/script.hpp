@@ -10,6 +10,6 @@ namespace assay {
 
 bool is_script_output(Element json);
 /// Its figures become unverified results. The file has no host name, so the caller gives one.
-Report report_of_script(Element json, const std::string& host);
+Report report_of_script(Element json, const std::string& host, ListBudget& budget);
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "reading/text_file.hpp"
 
 #include <iconv.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <assay/plan.hpp>
@@ -59,11 +60,18 @@ std::string file_bytes(const std::string& path, std::size_t most) {
   const std::unique_ptr<std::FILE, decltype(close)> file(
       path == "-" ? stdin : std::fopen(path.c_str(), "rbe"), close);
   if (!file) throw PlanError(std::generic_category().message(errno));
+  const auto require_within_limit = [most](std::size_t size) {
+    if (size > most)
+      throw PlanError("it is larger than the limit of " + format_bytes(static_cast<double>(most)));
+  };
   std::string bytes;
+  if (struct stat status{}; fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode)) {
+    require_within_limit(static_cast<std::size_t>(status.st_size));
+    bytes.reserve(static_cast<std::size_t>(status.st_size));
+  }
   std::array<char, 1 << 16> block;
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    if (bytes.size() + count > most)
-      throw PlanError("it is larger than the limit of " + format_bytes(static_cast<double>(most)));
+    require_within_limit(bytes.size() + count);
     bytes.append(block.data(), count);
   }
   if (std::ferror(file.get()) != 0) throw PlanError(std::generic_category().message(errno));
