@@ -2,11 +2,15 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
+#include <array>
 #include <assay/expectations.hpp>
 
 #include "core/sizes.hpp"
+#include "expect/nesting.hpp"
 #include "model/check.hpp"
 #include "model/parse.hpp"
+#include "reading/limits.hpp"
 #include "reading/text_file.hpp"
 
 namespace assay {
@@ -21,6 +25,19 @@ std::vector<std::string> known_keys() {
   return keys;
 }
 
+/// Text that is copied from a web page or a PDF has no-break and thin spaces.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kSpaces{"\u00A0", "\u2007", "\u2009", "\u202F"};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* space =
+        std::ranges::find_if(kSpaces, [&](auto each) { return text.starts_with(each); });
+    plain += space == kSpaces.end() ? text[0] : ' ';
+    text.remove_prefix(space == kSpaces.end() ? 1 : space->size());
+  }
+  return plain;
+}
+
 class ExpectFile {
  public:
   explicit ExpectFile(std::string path) : path_(std::move(path)) {}
@@ -28,9 +45,12 @@ class ExpectFile {
   [[nodiscard]] std::vector<Expectation> read() const {
     toml::table root;
     try {
-      const std::string bytes = file_bytes(path_);
-      if (bytes.size() > kMiB) throw PlanError("it is larger than the limit of 1 MiB");
-      root = toml::parse(as_utf8(bytes));
+      const std::string text = with_plain_spaces(as_utf8(file_bytes(path_, kMiB)));
+      if (const auto line = line_nested_too_deeply(text)) {
+        throw PlanError(
+            fmt::format("line {} is nested deeper than the limit of {}", *line, kMaxTomlNesting));
+      }
+      root = toml::parse(text);
     } catch (const PlanError& error) {
       throw PlanError(path_ + ": " + error.what());
     } catch (const toml::parse_error& error) {
@@ -40,7 +60,7 @@ class ExpectFile {
     for (const auto& [key, node] : root) {
       if ((key != "device" && key != "port") || !node.is_array_of_tables()) {
         fail(key.source(),
-             fmt::format("unexpected key '{}'; each entry starts with [[device]] or [[port]]",
+             fmt::format("unexpected key '{:.80}'; each entry starts with [[device]] or [[port]]",
                          key.str()));
       }
       for (const toml::node& entry : *node.as_array())
@@ -68,6 +88,13 @@ class ExpectFile {
     return static_cast<std::uint32_t>(number);
   }
 
+  [[nodiscard]] std::string name(const toml::key& key, const toml::node& node) const {
+    std::string text(trim(node.value_exact<std::string>().value_or("")));
+    if (text.size() > kMaxNameBytes)
+      fail(key.source(), fmt::format("name is longer than the limit of {} bytes", kMaxNameBytes));
+    return text;
+  }
+
   /// In bits, as ibstat and sysfs give it. A rate in bytes is refused, since it is 8 times as much.
   [[nodiscard]] double port_rate(const toml::key& key, const std::string& text) const {
     const std::size_t unit = text.find("Gb");
@@ -89,7 +116,7 @@ class ExpectFile {
       const std::string text(trim(node.value_exact<std::string>().value_or("")));
       if (key == "name") {
         if (text.empty()) fail(key.source(), "name takes an adapter's name, such as \"mlx5_*\"");
-        expected.name = text;
+        expected.name = name(key, node);
       } else if (key == "link_layer") {
         if (lower(text) != "infiniband" && lower(text) != "ethernet")
           fail(key.source(), R"(link_layer takes "InfiniBand" or "Ethernet")");
@@ -99,9 +126,9 @@ class ExpectFile {
       } else if (key == "rate") {
         expected.bits_per_second = port_rate(key, text);
       } else {
-        fail(
-            key.source(),
-            fmt::format("unknown key '{}'; the keys are name, link_layer, count, rate", key.str()));
+        fail(key.source(),
+             fmt::format("unknown key '{:.80}'; the keys are name, link_layer, count, rate",
+                         key.str()));
       }
     }
     if (!expected.count && !expected.bits_per_second)
@@ -114,7 +141,7 @@ class ExpectFile {
     for (const auto& [key, node] : table) {
       const Check* check = check_named(key.str());
       if (key == "name") {
-        expectation.device = trim(node.value_exact<std::string>().value_or(""));
+        expectation.device = name(key, node);
       } else if (key == "count") {
         expectation.count = count(key, node);
       } else if (check != nullptr && check->expect_key.value_for != nullptr && node.is_table() &&
@@ -123,7 +150,7 @@ class ExpectFile {
           expectation.floors.push_back(floor(*check, work, rate));
       } else {
         fail(key.source(),
-             fmt::format("unknown key '{}'; the keys are {}", key.str(), join(known_keys())));
+             fmt::format("unknown key '{:.80}'; the keys are {}", key.str(), join(known_keys())));
       }
     }
     if (expectation.device.empty())
@@ -150,7 +177,7 @@ class ExpectFile {
                         wants_bytes ? "a rate in B/s" : "a rate in FLOP/s or OP/s");
       floor.rate = rate.value;
     } catch (const PlanError& error) {
-      fail(work.source(), fmt::format("{}.{} {}", floor.check, work.str(), error.what()));
+      fail(work.source(), fmt::format("{}.{:.80} {}", floor.check, work.str(), error.what()));
     }
     return floor;
   }

@@ -141,14 +141,20 @@ Rate parse_rate(std::string_view text) {
   const std::string lowered = lower(trim(text));
   std::string_view unit = lowered;
   const auto number = take_decimal(unit);
+  // In a unit that has a capital letter, the letter case is meant: Gb is gigabits.
+  const std::string_view typed = trim(text).substr(lowered.size() - unit.size());
+  const bool in_bits = unit.ends_with("bit/s") || typed.ends_with("bps") ||
+                       (typed != unit && typed.ends_with("b/s"));
   for (const auto& [spelling, base] : {Spelling{"flop/s", "flop/s"},
                                        {"flops", "flop/s"},
                                        {"op/s", "op/s"},
                                        {"ops", "op/s"},
-                                       {"b/s", "B/s"}}) {
+                                       {"b/s", "B/s"},
+                                       {"bps", "B/s"},
+                                       {"bit/s", "B/s"}}) {
     if (!number || !unit.ends_with(spelling)) continue;
     const auto factor = factor_of(kPrefixes, unit.substr(0, unit.size() - spelling.size()));
-    if (factor && number->real() > 0) return {number->real() * *factor, base};
+    if (factor && number->real() > 0) return {number->real() * *factor / (in_bits ? 8 : 1), base};
   }
   throw_bad_value(
       text,

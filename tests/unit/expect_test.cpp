@@ -1,6 +1,8 @@
 #include <assay/expectations.hpp>
 
+#include "expect/writing.hpp"
 #include "made_up_reports.hpp"
+#include "model/health.hpp"
 
 namespace assay {
 namespace {
@@ -69,6 +71,90 @@ TEST(Expect, EachMistakeIsNamedWithItsLine) {
     EXPECT_THAT([&text = text] { expectations_in(text); },
                 ::testing::ThrowsMessage<PlanError>(HasSubstr(message)));
   }
+}
+
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+TEST(Expect, AFileOverALimitIsRefused) {
+  const std::string key = repeated("a.", 40'000) + "a";
+  const std::string deep = "line 2 is nested deeper than the limit of 16";
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"\n" + key + " = 1", deep},
+           {"\n[" + key + "]", deep},
+           {"\n" + repeated("'a' . ", 40'000) + "a = 1", deep},
+           {"a = \"\"\"#\"\"\"\"\nb = {c = '\\', " + key + " = 1}", deep},
+           {"\na = " + repeated("{a = ", 17), deep},
+           {repeated("a.", 15) + "a = 1", "unexpected key 'a'"},
+           {"[[device]]\nname = '" + std::string(1025, 'x') + "'", "limit of 1024 bytes"},
+           {std::string((1 << 20) + 1, '#'), "limit of 1 MiB"}}) {
+    EXPECT_THAT([&text = text] { expectations_in(text); },
+                ::testing::ThrowsMessage<PlanError>(HasSubstr(message)));
+  }
+  const std::string marks = repeated(".[", 40);
+  EXPECT_EQ(
+      expectations_in("# it's " + marks + "\n[[device]]\ncount = 1\nname = \"\\\"" + marks + '"')
+          .at(0)
+          .device,
+      '"' + marks);
+}
+
+TEST(Expect, ANoBreakSpaceIsASpace) {
+  const Expectation entry =
+      expectations_in("[[device]]\nname\u00A0= 'Some\u00A0GPU*'\nmemory.copy = '80\u202FGb/s'")
+          .at(0);
+  EXPECT_EQ(entry.device, "Some GPU*");
+  EXPECT_EQ(entry.floors.at(0).rate, 1e10);
+}
+
+TEST(ExpectFromReport, TheGoodHostPassesAndASlowerOrSmallerOneFails) {
+  const auto with_name = [](Report report) {
+    for (Device& device : report.devices) device.name = "A \"GPU\" \\ [é]";
+    return report;
+  };
+  const Report good = diagnose(with_name(gpu_report({0.7, 0.68999})));
+  const auto verdict_with = [&](const std::vector<double>& shares, double margin) {
+    Report report = with_name(gpu_report(shares));
+    report.expectations = expectations_in(expect_file_from(good, margin));
+    return verdict_on(report);
+  };
+  EXPECT_EQ(verdict_with({0.7, 0.68999}, 0), Verdict::kPass);
+  EXPECT_EQ(verdict_with({0.63, 0.63}, 0.1), Verdict::kPass);
+  EXPECT_EQ(verdict_with({0.61, 0.61}, 0.1), Verdict::kFail);
+  EXPECT_EQ(verdict_with({0.7}, 0.1), Verdict::kFail);
+}
+
+TEST(ExpectFromReport, ItCountsActivePortsAtEachRateOrAbove) {
+  Report report = diagnose(cpu_report());
+  Health& health = report.hosts[0].health.emplace();
+  for (const std::uint64_t gigabits : {400, 400, 100, 0}) {
+    PartHealth& port = health.parts.emplace_back(PartHealth{{PartKind::kPort, "mlx5_0:1"}});
+    set_text(port, Indicator::kLinkLayer, "InfiniBand");
+    set_text(port, Indicator::kPortState, gigabits > 0 ? "ACTIVE" : "DOWN");
+    set_reading(port, Indicator::kPortRate, gigabits * 1'000'000'000);
+  }
+  std::vector<std::pair<unsigned, double>> ports;
+  for (const Expectation& entry : expectations_in(expect_file_from(report, 0.1))) {
+    if (entry.ports) ports.emplace_back(*entry.ports->count, *entry.ports->bits_per_second);
+  }
+  EXPECT_THAT(ports, ElementsAre(std::pair(2U, 400e9), std::pair(3U, 100e9)));
+}
+
+TEST(ExpectFromReport, OnlyAGoodHostsReportIsTaken) {
+  const auto refusal = [](void (*spoil)(Report&), const char* message) {
+    Report report = diagnose(cpu_report());
+    spoil(report);
+    EXPECT_THAT([&] { expect_file_from(report, 0.1); },
+                ::testing::ThrowsMessage<PlanError>(HasSubstr(message)));
+  };
+  refusal([](Report& report) { report.verdict = Verdict::kFail; }, "verdict is fail");
+  refusal([](Report& report) { report.complete = false; }, "incomplete");
+  refusal([](Report& report) { report.injected = Fault::kSlow; }, "injected");
+  refusal([](Report& report) { report.hosts.emplace_back(); }, "one host");
+  refusal([](Report& report) { report.results[0].verified = false; }, "no verified rate");
 }
 
 TEST(Baseline, AllowsForNoiseAndNamesWhatChanged) {

@@ -67,6 +67,8 @@ TEST(Parse, RatesNeedAUnit) {
   EXPECT_EQ(parse_rate("600 TFLOP/s").value, 6e14);
   EXPECT_EQ(parse_rate("1.5 TOPS").unit, "op/s");
   EXPECT_EQ(parse_rate("2 GiB/s").value, 0x1p31);
+  for (const char* text : {"80 Gb/s", "80Gbps", "80 gbit/s", "10 GB/s", "10 gb/s"})
+    EXPECT_EQ(parse_rate(text).value, 1e10) << text;
   for (const char* text : {"600", "0 GB/s", "5 XFLOP/s", "GB/s"})
     EXPECT_THROW(parse_rate(text), PlanError) << text;
 }
