@@ -123,7 +123,10 @@ void MachineReader::read(const HealthQuery& query,
   }
   announce("the PCI bus");
   for (PartHealth& part : health.parts) {
-    if (is_gpu(part)) read_pci_device(root, part);
+    if (!is_gpu(part)) continue;
+    read_pci_device(root, part);
+    part.driver =
+        file_text(root / "sys/module" / (part.vendor == kNvidia ? "nvidia" : "amdgpu") / "version");
   }
   read_settings(root, health);
   announce("");

@@ -235,9 +235,11 @@ void read_nvidia_smi(std::string text, Health& health) {
     throw PlanError(
         "it describes no GPU. Give the output of nvidia-smi -q, or of nvidia-smi -q -x");
   bool any = false;
-  for (const SmiGpu& each : output.gpus)
-    any |= note_missing_fields(health.parts.emplace_back(SmiReader(each, output.is_xml).read()),
-                               health);
+  for (const SmiGpu& each : output.gpus) {
+    PartHealth& gpu = health.parts.emplace_back(SmiReader(each, output.is_xml).read());
+    if (!output.driver.empty()) gpu.driver = output.driver;
+    any |= note_missing_fields(gpu, health);
+  }
   if (!any) {
     throw PlanError(
         "it has no ECC counts, remapped rows or clock event reasons. Give the whole output of "

@@ -59,6 +59,7 @@ void parse_text(std::string_view text, bool only_errors, SmiOutput& output) {
     const std::string_view value =
         colon == std::string_view::npos ? "" : trim(line.substr(colon + 1));
     if (name == "Attached GPUs") output.attached = leading_number(value).value_or(0);
+    if (name == "Driver Version") output.driver = value.substr(0, kLongestValue);
     if (headings.empty() || headings.size() > kDeepestField) continue;
     const std::string path = headings.back().second + name;
     if (!value.empty()) output.gpus.back().fields.emplace(path, value.substr(0, kLongestValue));
@@ -93,6 +94,7 @@ void parse_xml(std::string_view text, SmiOutput& output) {
       throw PlanError(fmt::format("its XML is not valid: {}", parsed.description()));
     const pugi::xml_node log = document.document_element();
     output.attached = log.child("attached_gpus").text().as_uint();
+    output.driver = trim(log.child_value("driver_version")).substr(0, kLongestValue);
     for (const pugi::xml_node element : log.children("gpu")) {
       std::string_view id = element.attribute("id").value();
       const std::string numbered = fmt::format("GPU {}", output.gpus.size());

@@ -18,6 +18,7 @@ struct SmiGpu {
 struct SmiOutput {
   bool is_xml = false;
   std::uint64_t attached = 0;
+  std::string driver;  // its version
   std::vector<SmiGpu> gpus;
 };
 
