@@ -7,6 +7,7 @@
 
 #include "core/suggest.hpp"
 #include "core/text.hpp"
+#include "core/wrap.hpp"
 
 namespace assay {
 namespace {
@@ -33,6 +34,22 @@ std::map<std::string, std::string> sections() {
   return texts;
 }
 
+/// The page's lines are longer than a terminal's.
+std::string wrap_paragraphs(const std::string& text) {
+  std::vector<std::vector<std::string>> paragraphs(1);
+  for (const std::string& line : split(text, '\n')) {
+    if (line.empty()) {
+      paragraphs.emplace_back();
+    } else {
+      paragraphs.back().push_back(line);
+    }
+  }
+  const auto wrap = [](const auto& lines) {
+    return join(wrap_words(join(lines, " "), kLineWidth), "\n") + "\n";
+  };
+  return join(texts_of(paragraphs, wrap), "\n");
+}
+
 }  // namespace
 
 std::vector<std::string> finding_codes() {
@@ -44,7 +61,7 @@ std::string list_of_findings() {
   for (const auto& [code, text] : sections()) {
     list += fmt::format("{:<22}{}\n", code, text.substr(0, text.find_first_of(".\n") + 1));
   }
-  return list;
+  return fold_lines(list);
 }
 
 std::string explanation_of(const std::string& code) {
@@ -55,7 +72,7 @@ std::string explanation_of(const std::string& code) {
         fmt::format("Unknown finding code '{}'. {}", code,
                     suggestion(lower(code), finding_codes(), "`assay explain` lists the codes.")));
   }
-  return found->first + "\n\n" + found->second + "\n";
+  return found->first + "\n\n" + wrap_paragraphs(found->second);
 }
 
 }  // namespace assay

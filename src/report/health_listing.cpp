@@ -14,27 +14,6 @@
 namespace assay {
 namespace {
 
-/// Its links, and each counter that is not 0.
-std::string state_text(const PartHealth& part) {
-  std::vector<std::string> phrases{text_of(part, Indicator::kLinkLayer),
-                                   text_of(part, Indicator::kPortState)};
-  if (const std::uint64_t rate = reading_of(part, Indicator::kPortRate))
-    phrases.push_back(format_port_rate(static_cast<double>(rate)));
-  if (const std::uint64_t lanes = reading_of(part, Indicator::kPcieWidth))
-    phrases.push_back(fmt::format("PCIe x{}", lanes));
-  if (const std::uint64_t links = reading_of(part, Indicator::kLinksUp))
-    phrases.push_back(counted(links, "NVLink"));
-  if (const std::uint64_t modules = reading_of(part, Indicator::kModules))
-    phrases.push_back(counted(modules, "memory module"));
-  for (const IndicatorInfo& info : kIndicators) {
-    const std::uint64_t count = reading_of(part, info.reading);
-    if (info.counts != nullptr && count > 0) phrases.push_back(counted(count, info.counts));
-  }
-  if (!part.in_job) phrases.emplace_back("not this job's");
-  std::erase(phrases, "");
-  return join(phrases);
-}
-
 std::optional<Verdict> verdict_on(const PartHealth& part,
                                   const std::vector<const Finding*>& findings) {
   Severity worst = Severity::kInfo;
@@ -59,6 +38,26 @@ std::optional<Verdict> verdict_on(const PartHealth& part,
 }
 
 }  // namespace
+
+std::string state_text(const PartHealth& part) {
+  std::vector<std::string> phrases{text_of(part, Indicator::kLinkLayer),
+                                   text_of(part, Indicator::kPortState)};
+  if (const std::uint64_t rate = reading_of(part, Indicator::kPortRate))
+    phrases.push_back(format_port_rate(static_cast<double>(rate)));
+  if (const std::uint64_t lanes = reading_of(part, Indicator::kPcieWidth))
+    phrases.push_back(fmt::format("PCIe x{}", lanes));
+  if (const std::uint64_t links = reading_of(part, Indicator::kLinksUp))
+    phrases.push_back(counted(links, "NVLink"));
+  if (const std::uint64_t modules = reading_of(part, Indicator::kModules))
+    phrases.push_back(counted(modules, "memory module"));
+  for (const IndicatorInfo& info : kIndicators) {
+    const std::uint64_t count = reading_of(part, info.reading);
+    if (info.counts != nullptr && count > 0) phrases.push_back(counted(count, info.counts));
+  }
+  if (!part.in_job) phrases.emplace_back("not this job's");
+  std::erase(phrases, "");
+  return join(phrases);
+}
 
 std::vector<JudgedPart> judged_parts(const Report& report) {
   std::map<std::string_view, std::vector<const Finding*>> findings;

@@ -1,10 +1,14 @@
 // The text format, as node_exporter's textfile collector takes it: no time stamps, and no series
 // twice, since either makes it refuse the whole file.
+#include "report/prometheus.hpp"
+
 #include <fmt/format.h>
 
+#include <array>
 #include <assay/stored.hpp>
 #include <cmath>
 #include <ctime>
+#include <filesystem>
 
 #include "core/text.hpp"
 #include "model/health.hpp"
@@ -35,9 +39,12 @@ std::string labels_text(const Texts& labels) {
 
 class Exposition {
  public:
+  explicit Exposition(std::string run) : run_(std::move(run)) {}
+
   /// Values of one series add up.
-  void add(const Gauge& gauge, const Texts& labels, std::optional<double> value) {
+  void add(const Gauge& gauge, Texts labels, std::optional<double> value) {
     if (!value || !std::isfinite(*value)) return;
+    labels["run"] = run_;
     Family& family = families_[gauge.name];
     family.help = gauge.help;
     family.series[labels_text(labels)] += *value;
@@ -62,6 +69,7 @@ class Exposition {
     const char* help = "";
     std::map<std::string, double> series;
   };
+  std::string run_;
   std::map<std::string, Family> families_;
   std::map<std::string, int> uses_;
 };
@@ -73,6 +81,24 @@ std::string label_name(std::string_view raw) {
     if ((c < 'a' || c > 'z') && (c < '0' || c > '9')) c = '_';
   }
   return name;
+}
+
+/// Keys such as `a-b` and `a.b` give one name, so the later ones are numbered.
+void add_user_labels(Texts& labels, const Texts& own) {
+  std::map<std::string, int> uses;
+  for (const auto& [key, value] : own) {
+    const std::string name = "label_" + label_name(key);
+    std::string free = name;
+    for (int& count = uses[name]; !labels.try_emplace(free, value).second;)
+      free = fmt::format("{}_{}", name, ++count + 1);
+  }
+}
+
+/// Empty for a run through the library.
+std::string command_name(const Report& report) {
+  if (report.command.empty()) return "";
+  const bool is_named = report.command.size() > 1 && !report.command[1].starts_with('-');
+  return is_named ? report.command[1] : "check";
 }
 
 std::optional<double> unix_seconds(const std::string& utc) {
@@ -87,10 +113,12 @@ void expose_run(Exposition& out, const Report& report) {
   info["tool"] = report.tool.name;
   info["version"] = report.tool.version;
   if (report.injected) info["injected"] = name_of(*report.injected);
-  for (const auto& [key, value] : report.labels) info["label_" + label_name(key)] = value;
+  add_user_labels(info, report.labels);
   out.add({"info", "The program that measured, and the run's labels."}, info, 1);
   out.add({"complete", "1 if the run finished."}, run, report.complete);
   out.add({"start_time_seconds", "When the run started."}, run, unix_seconds(report.started));
+  out.add({"end_time_seconds", "When the run ended, cleanly or not."}, run,
+          unix_seconds(report.ended.value_or("")));
   for (const Verdict verdict : all_of<Verdict>()) {
     Texts labels = run;
     labels["verdict"] = name_of(verdict);
@@ -114,7 +142,8 @@ Texts labels_of(const Result& result, bool ranks) {
   labels["engine"] = metrics_by_name(result, Metric::kTrialRate).empty() ? result.engine : "auto";
   for (const auto& [key, value] : result.params) {
     std::string name = label_name(key);
-    if (name.empty() || name[0] < 'a' || name == "le" || name == "quantile" || name == "repeat")
+    if (name.empty() || name[0] < 'a' ||
+        contains(std::array{"le", "quantile", "repeat", "run"}, name))
       name.insert(0, "param_");
     labels.emplace(name, text_in(result.params, key));
   }
@@ -198,14 +227,17 @@ void expose_fleet(Exposition& out, const Fleet& fleet) {
 
 }  // namespace
 
-std::string to_prometheus(const Report& report) {
-  Exposition out;
+std::string to_prometheus(const Report& report) { return prometheus_file(report, ""); }
+
+std::string prometheus_file(const Report& report, const std::string& path) {
+  Exposition out(path.ends_with(".prom") ? std::filesystem::path(path).stem().string()
+                                         : command_name(report));
   expose_run(out, report);
   for (const Result& result : report.results) {
     if (result.status != Status::kUnsupported)
       expose_result(out, result, out.distinct(labels_of(result, report.ranks.size() > 1)));
   }
-  // A check's file lies beside that of `health`, and node_exporter refuses a series that both have.
+  // A check's file lies beside that of `health`, and a sum over both would count each fault twice.
   for (const Host& host : report.hosts) {
     if (host.health && !host.health->with_tests) expose_health(out, host.name, *host.health);
   }

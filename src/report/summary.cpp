@@ -61,13 +61,17 @@ std::vector<std::string> coverage_of(const Report& report) {
   return notes;
 }
 
-Notice notice_of(const Finding& finding) {
-  Notice notice{finding.code, finding.severity, "", finding.evidence, finding.remedy};
-  notice.command = finding.command.value_or("");
-  // It is shown on a line of its own.
-  if (!notice.command.empty() && notice.remedy.ends_with(" " + notice.command))
-    notice.remedy.resize(notice.remedy.size() - notice.command.size() - 1);
-  return notice;
+/// What --fail-on and --ignore changed, so that no verdict hides it.
+std::vector<std::string> policy_summary(const Report& report) {
+  std::size_t raised = 0;
+  std::size_t ignored = 0;
+  for (const Finding& finding : report.findings) {
+    if (finding.original_severity) ++(finding.severity == Severity::kInfo ? ignored : raised);
+  }
+  std::vector<std::string> notes;
+  if (raised > 0) notes.push_back(counted(raised, "finding") + " failed by --fail-on");
+  if (ignored > 0) notes.push_back(counted(ignored, "finding") + " ignored");
+  return notes;
 }
 
 }  // namespace
@@ -124,8 +128,37 @@ std::string verdict_summary(const Report& report) {
     notes.push_back(std::move(health));
   if (!report.complete && (!report.results.empty() || is_health_only(report)))
     notes.emplace_back("the run is incomplete");
+  append(notes, policy_summary(report));
   if (report.injected) notes.push_back("with an injected fault: " + name_of(*report.injected));
   return join(notes, "; ");
+}
+
+Notice notice_of(const Finding& finding) {
+  Notice notice{finding.code, finding.severity, "", finding.evidence, finding.remedy};
+  if (finding.original_severity) {
+    notice.evidence += fmt::format(" Without {}, its severity is {}.",
+                                   finding.severity == Severity::kInfo ? "--ignore" : "--fail-on",
+                                   name_of(*finding.original_severity));
+  }
+  notice.command = finding.command.value_or("");
+  // It is shown on a line of its own.
+  if (!notice.command.empty() && notice.remedy.ends_with(" " + notice.command))
+    notice.remedy.resize(notice.remedy.size() - notice.command.size() - 1);
+  return notice;
+}
+
+std::vector<TextSpan> code_spans(std::string_view text) {
+  std::vector<TextSpan> spans;
+  while (!text.empty()) {
+    const std::size_t open = text.find('`');
+    const std::size_t close = open == std::string_view::npos ? open : text.find('`', open + 1);
+    const bool has_code = close != std::string_view::npos && close > open + 1;
+    spans.push_back({has_code ? text.substr(0, open) : text, false});
+    if (!has_code) break;
+    spans.push_back({text.substr(open + 1, close - open - 1), true});
+    text.remove_prefix(close + 1);
+  }
+  return spans;
 }
 
 std::vector<Notice> notices_of(const Report& report) {

@@ -31,7 +31,17 @@ struct Notice {
   std::string command;  // the end of the remedy, if that can be pasted into a shell
 };
 
+/// Its `where` is empty.
+Notice notice_of(const Finding& finding);
 std::vector<Notice> notices_of(const Report& report);
+
+struct TextSpan {
+  std::string_view text;
+  bool is_code;
+};
+
+/// Splits a finding's text at the backticks round the commands in it.
+std::vector<TextSpan> code_spans(std::string_view text);
 
 Color color_of(Severity severity);
 Color color_of(Verdict verdict);

@@ -6,13 +6,15 @@
 #include <string_view>
 #include <vector>
 
+#include "core/wrap.hpp"
+
 namespace assay {
 
 enum class Color { kNone, kBold, kDim, kGreen, kYellow, kRed };
 
 std::string painted(const std::string& text, Color color, bool enabled);
 
-/// Breaks the text at spaces into indented lines of about 100 columns.
+/// Breaks the text at spaces into indented lines that fit the terminal.
 std::string wrapped(std::string_view text, std::size_t indent);
 
 struct Cell {
@@ -28,7 +30,11 @@ using Row = std::vector<Cell>;
 
 /// Aligned and indented columns. `alignment` has an 'l' or an 'r' for each. With `headed`, the
 /// first row is a heading, and a column with nothing under its heading is left out.
+///
+/// These steps are taken in order until it fits the width: a column with one text in every row
+/// becomes a line under the table; columns marked 'L' or 'R' are left out, from the right; text is
+/// wrapped in its cells; the table is split in several, which repeat the first column.
 std::string table(const std::vector<Row>& rows, std::string_view alignment, bool color,
-                  bool headed = true);
+                  bool headed = true, std::size_t line_width = kLineWidth);
 
 }  // namespace assay

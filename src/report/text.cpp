@@ -92,14 +92,6 @@ std::string body_text(const Report& report, const TextStyle& style) {
          skipped_text(report);
 }
 
-std::string notice_text(const Notice& notice, bool color) {
-  const std::string heading = name_of(notice.severity) + ": " + printable(notice.code);
-  return fmt::format("\n{}{}\n{}{}{}", painted(heading, color_of(notice.severity), color),
-                     notice.where.empty() ? "" : " on " + printable(notice.where),
-                     wrapped(notice.evidence, 2), wrapped("Remedy: " + notice.remedy, 2),
-                     notice.command.empty() ? "" : "    " + printable(notice.command) + "\n");
-}
-
 /// Past the limit, each code is still shown once.
 std::string findings_text(const Report& report, bool color) {
   std::string text;
@@ -108,7 +100,7 @@ std::string findings_text(const Report& report, bool color) {
   std::size_t shown = 0;
   for (const Notice& notice : notices_of(report)) {
     if (codes.insert(notice.code).second || shown < kMostNotices) {
-      text += notice_text(notice, color);
+      text += "\n" + notice_text(notice, color);
       ++shown;
     } else {
       ++hidden[notice.code];
@@ -128,14 +120,28 @@ std::string findings_text(const Report& report, bool color) {
 std::string verdict_text(const Report& report, bool color) {
   const Fleet* fleet = fleet_of(report);
   const bool any_bad = fleet != nullptr && !fleet->bad_hosts.empty();
-  return fmt::format(
-      "{}\nVerdict: {} ({})\n",
+  const std::string bad_hosts =
       any_bad ? "\n" + wrapped("Bad hosts: " + abbreviate_list(fleet->bad_hosts, kMostNotices), 0)
-              : "",
-      painted(name_of(report.verdict), color_of(report.verdict), color), verdict_summary(report));
+              : "";
+  const std::string verdict =
+      "Verdict: " + painted(name_of(report.verdict), color_of(report.verdict), color);
+  const std::string basis = verdict_summary(report);
+  const std::string line = verdict + " (" + printable(basis) + ")";
+  // The verdict is always on the last line, where scripts look for it.
+  return bad_hosts + "\n" +
+         (shown_width(line) <= kLineWidth ? line : wrapped(basis + ".", 0) + verdict) + "\n";
 }
 
 }  // namespace
+
+std::string notice_text(const Notice& notice, bool color) {
+  const std::string heading = painted(name_of(notice.severity) + ": " + printable(notice.code),
+                                      color_of(notice.severity), color) +
+                              (notice.where.empty() ? "" : " on " + printable(notice.where));
+  return fold_lines(heading + "\n") + wrapped(notice.evidence, 2) +
+         wrapped("Remedy: " + notice.remedy, 2) +
+         (notice.command.empty() ? "" : command_lines(notice.command, 4));
+}
 
 std::string to_text(const Report& report, const TextStyle& style) {
   const std::string end = findings_text(report, style.color) +
@@ -146,7 +152,7 @@ std::string to_text(const Report& report, const TextStyle& style) {
       painted(tool, Color::kBold, style.color) + ", " + printable(report.started) + "\n";
   for (const auto& [key, value] : report.labels)
     text += printable(fmt::format("{}: {}", key, value)) + "\n";
-  return text + body_text(report, style) + end;
+  return fold_lines(text + body_text(report, style)) + end;
 }
 
 }  // namespace assay

@@ -4,12 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "report/summary.hpp"
 #include "report/table.hpp"
 
 namespace assay {
 
 std::string host_summary(const Host& host);
 std::string device_summary(const Device& device);
+
+std::string notice_text(const Notice& notice, bool color);
 
 std::string machine_text(const Report& report, bool color);
 

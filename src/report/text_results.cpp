@@ -1,6 +1,6 @@
-
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -27,7 +27,10 @@ std::string main_table(const ResultList& results, bool color) {
                     share ? format_rate(result->ceiling->value, result->rate->unit) : "",
                     share ? format_percent(*share) : "", outcome_of(*result)});
   }
-  return table(rows, "lllrrrrrl", color);
+  // The share says what the ceiling is. The engine is needed where it tells two rows apart.
+  std::set<std::string> titles;
+  for (const Row& row : rows) titles.insert(row[0].text);
+  return table(rows, titles.size() == rows.size() ? "llLrrrRrl" : "lllrrrRrl", color);
 }
 
 /// The reasons that the table has no room for; failures have findings.
