@@ -11,6 +11,7 @@
 #include "diagnose/by_host.hpp"
 #include "diagnose/floors.hpp"
 #include "diagnose/job_findings.hpp"
+#include "diagnose/policy.hpp"
 #include "diagnose/rule.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
@@ -146,6 +147,7 @@ Report diagnose(Report report) {
   }
   for_each_host(report, judge_host);
   add_parts(report);
+  apply_policy(report);
   // Failures come first. The rest keep the rules' order, since a note can explain a later warning.
   std::stable_sort(
       report.findings.begin(), report.findings.end(), [](const Finding& a, const Finding& b) {

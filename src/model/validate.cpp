@@ -1,5 +1,8 @@
 #include "model/validate.hpp"
 
+#include "core/suggest.hpp"
+#include "core/text.hpp"
+#include "model/findings.hpp"
 #include "model/levels.hpp"
 #include "model/names.hpp"
 
@@ -24,6 +27,25 @@ void validate_one(const Task& task) {
   if (check->validate != nullptr) check->validate(task);
 }
 
+void validate_codes(const char* option, const std::vector<std::string>& codes) {
+  const auto known = texts_of(kFindings, [](const FindingInfo& each) { return each.name; });
+  for (const std::string& code : codes) {
+    if (contains(known, code)) continue;
+    const std::string shown = code.substr(0, 80);
+    throw PlanError(fmt::format("{} has the unknown finding code '{}'. {}", option, shown,
+                                suggestion(shown, known, "`assay explain` lists the codes.")));
+  }
+}
+
+void validate_policy(const Plan& plan) {
+  validate_codes("--fail-on", plan.fail_on);
+  validate_codes("--ignore", plan.ignore);
+  for (const std::string& code : plan.fail_on) {
+    if (contains(plan.ignore, code))
+      throw PlanError(fmt::format("'{}' is in both --fail-on and --ignore", code));
+  }
+}
+
 }  // namespace
 
 void validate(const Plan& plan) {
@@ -31,6 +53,7 @@ void validate(const Plan& plan) {
   require("--iters", plan.iterations, 1, kMaxIterations);
   require("--warmup", plan.warmup, 0, kMaxIterations);
   require("--timeout", plan.timeout_seconds, 0.1, kMaxSeconds, " seconds");
+  validate_policy(plan);
   const bool solitary = has_job(plan, JobKind::kRanks) || has_job(plan, JobKind::kLinks);
   if (solitary && plan.tasks.size() > 1)
     throw PlanError("placement and link cannot be combined with other tasks");

@@ -277,6 +277,8 @@ Report blank_report(const Plan& plan) {
   report.labels = plan.labels;
   report.injected = plan.inject;
   report.strict = plan.strict;
+  report.fail_on = plan.fail_on;
+  report.ignore = plan.ignore;
   report.expectations = plan.expectations;
   report.measuring = !plan.tasks.empty();
   report.hosts = {machine.host};
