@@ -117,8 +117,8 @@ Command explain_command(Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> analysis_commands(Invocation& invocation) {
-  return {fleet_command(invocation), compare_command(invocation), report_command(invocation),
-          explain_command(invocation)};
+  return {fleet_command(invocation), compare_command(invocation),
+          with_expect_output(report_command(invocation), invocation), explain_command(invocation)};
 }
 
 }  // namespace assay::cli

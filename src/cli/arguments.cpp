@@ -4,11 +4,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 
 #include "cli/options.hpp"
 #include "cli/version.hpp"
 #include "core/suggest.hpp"
 #include "core/text.hpp"
+#include "core/wrap.hpp"
 #include "model/check.hpp"
 #include "model/validate.hpp"
 
@@ -41,11 +43,26 @@ void add_options(CLI::App& app, const Options& options, const std::string& group
   }
 }
 
+/// Every file or folder that is named, except by an option that writes.
+std::vector<std::string> input_paths(const CLI::App& app, const Options& options,
+                                     const std::vector<Destination>& outputs) {
+  std::vector<std::string> paths;
+  for (const Option& option : options) {
+    const std::string name = split(option.names, ',')[0];
+    const bool writes =
+        std::ranges::any_of(outputs, [&](const Destination& each) { return each.option == name; });
+    if (!writes && contains(std::array{"FILE", "FILES", "PATH", "CONFIG"}, option.value))
+      append(paths, app.get_option(name)->results());
+  }
+  return paths;
+}
+
 std::string footer(const Command& command, const std::vector<Command>& all) {
-  std::string text = "Examples:\n  " + join(split(command.examples, '\n'), "\n  ");
-  if (&command != all.data()) return text;
-  text += "\n\nCommands (`assay COMMAND --help` lists a command's options):";
-  for (const Command& each : all) text += fmt::format("\n  {:<10}{}", each.name, each.summary);
+  std::string text = "Examples:\n";
+  for (const std::string& each : split(command.examples, '\n')) text += command_lines(each, 2);
+  if (&command != all.data()) return std::string(trim(text));
+  text += "\nCommands (`assay COMMAND --help` lists a command's options):";
+  for (const Command& each : all) text += fmt::format("\n  {:<11}{}", each.name, each.summary);
   return text + "\n\nExit codes: " + kExitCodes;
 }
 
@@ -123,9 +140,9 @@ Invocation parse_arguments(const std::vector<std::string>& arguments) {
     std::reverse(rest.begin(), rest.end());
     app.parse(rest);
   } catch (const CLI::CallForHelp&) {
-    invocation.answer = app.help();
+    invocation.answer = fold_lines(app.help());
   } catch (const CLI::CallForVersion& call) {
-    invocation.answer = std::string(call.what()) + "\n";
+    invocation.answer = fold_lines(std::string(call.what()) + "\n");
   } catch (const CLI::Error& error) {
     throw PlanError(error.what());
   }
@@ -133,6 +150,7 @@ Invocation parse_arguments(const std::vector<std::string>& arguments) {
 
   if (!app.remaining().empty()) refuse_argument(app.remaining()[0], grammar, command);
   command.finish();
+  invocation.inputs = input_paths(app, grammar.options_of(command), invocation.destinations);
   // A library that the user names is the one to measure.
   if (plan.engine.empty()) plan.engine = plan.blas ? "blas" : "auto";
   const auto to_stdout = [](const Destination& each) { return each.path == "-"; };

@@ -9,7 +9,7 @@
 
 namespace assay::cli {
 
-using Writer = std::string (*)(const Report&);
+using Writer = std::function<std::string(const Report&)>;
 
 struct Destination {
   Writer writer;
@@ -19,6 +19,7 @@ struct Destination {
 struct Invocation {
   Plan plan;
   std::vector<Destination> destinations;
+  std::vector<std::string> inputs;  // the files and folders that are read
   std::optional<std::string> out_dir;
   bool quiet = false;
   bool show_machine = false;

@@ -2,7 +2,9 @@
 
 #include <assay/stored.hpp>
 
+#include "diagnose/catalog.hpp"
 #include "model/parse.hpp"
+#include "report/prometheus.hpp"
 
 namespace assay::cli {
 namespace {
@@ -24,7 +26,7 @@ std::string path_in(Text text) {
 }
 
 Option output_option(Invocation& invocation, const std::string& name, const std::string& what,
-                     Writer writer) {
+                     const Writer& writer) {
   return {name, "FILE", "Write " + what + " (- for standard output)",
           [&invocation, name, writer](Text text) {
             invocation.destinations.push_back({writer, name, path_in(text)});
@@ -83,6 +85,10 @@ Options output_options(Invocation& invocation) {
   Plan& plan = invocation.plan;
   return {
       {"--strict", "", "Treat warnings as failures", [&](Text) { plan.strict = true; }},
+      {"--fail-on", "CODE,...", "Treat these findings as failures; `assay explain` lists the codes",
+       [&](Text text) { append(plan.fail_on, split_list(text)); }, finding_codes()},
+      {"--ignore", "CODE,...", "Treat these findings as notes",
+       [&](Text text) { append(plan.ignore, split_list(text)); }, finding_codes()},
       {"--quiet", "", "Print only the findings and the verdict",
        [&](Text) { invocation.quiet = true; }},
       {"--label", "KEY=VALUE", "Add a label to the report (can be repeated)",
@@ -90,8 +96,12 @@ Options output_options(Invocation& invocation) {
       output_option(invocation, "--json", "the report as JSON", to_json),
       output_option(invocation, "--csv", "the results as CSV", to_csv),
       output_option(invocation, "--html", "a self-contained HTML page with charts", to_html),
-      output_option(invocation, "--prometheus", "metrics for node_exporter's textfile collector",
-                    to_prometheus),
+      {"--prometheus", "FILE",
+       "Write metrics for node_exporter's textfile collector (- for standard output)",
+       [&](Text text) {
+         const auto writer = [text](const Report& report) { return prometheus_file(report, text); };
+         invocation.destinations.push_back({writer, "--prometheus", path_in(text)});
+       }},
       output_option(invocation, "--markdown", "the report as Markdown", to_markdown),
       {"--out-dir", "DIR", "Write DIR/HOST_YYYYmmdd_HHMMSS.json, without overwriting any file",
        [&](Text text) { invocation.out_dir = path_in(text); }},

@@ -37,6 +37,8 @@ struct Grammar {
 
 std::vector<Command> measuring_commands(Invocation& invocation);
 std::vector<Command> analysis_commands(Invocation& invocation);
+/// Adds --write-expect and --margin to a command that gives one host's report.
+Command with_expect_output(Command command, Invocation& invocation);
 Command generate_command(Invocation& invocation);
 
 }  // namespace assay::cli
