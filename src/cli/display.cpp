@@ -1,64 +1,48 @@
 #include "cli/display.hpp"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "cli/outputs.hpp"
+#include "cli/output_file.hpp"
 #include "core/clock.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "host/machine.hpp"
-#include "model/names.hpp"
-#include "model/result.hpp"
+#include "report/text_parts.hpp"
 
 namespace assay::cli {
 namespace {
 
-constexpr std::size_t kSparkLength = 12;
 /// Between the lines about one long case, where they cannot be redrawn.
 constexpr double kLogSeconds = 5;
 
-/// The scale runs from 80% to 100% of the best rate, so that noise looks flat and a drop shows.
-std::string sparkline(const std::deque<double>& rates) {
-  constexpr std::array kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const double best = *std::max_element(rates.begin(), rates.end());
-  std::string line;
-  for (const double rate : rates) {
-    line += kBars[static_cast<std::size_t>(std::clamp((rate / best - 0.8) * 5 * 8, 0.0, 7.0))];
-  }
-  return line;
-}
-
-/// One interval's figures as text; empty where not known.
-struct Figures {
-  std::string name, elapsed, iterations, per_second, rate, overall, errors, used, reserved, sensors;
+struct ScreenSize {
+  std::size_t columns = kLineWidth, rows = 24;
 };
 
-Figures figures_of(const Result& result, const Interval& interval) {
-  const auto metric = [&](Metric key) { return metric_of(result, key).value_or(0); };
-  const std::string dtype = text_in(result.params, "dtype");
-  const std::string_view unit = rate_unit(named<Dtype>(dtype).value_or(Dtype::kFp32));
-  std::vector<std::string> sensors;
-  if (interval.temperature_celsius)
-    sensors.push_back(fmt::format("{:.0f} C", *interval.temperature_celsius));
-  if (interval.power_watts) sensors.push_back(fmt::format("{:.0f} W", *interval.power_watts));
-  if (interval.clock_hertz)
-    sensors.push_back(fmt::format("{:.0f} MHz", *interval.clock_hertz / 1e6));
-  sensors.insert(sensors.end(), interval.throttle.begin(), interval.throttle.end());
-  return {result.device + " " + dtype,
-          format_clock(interval.elapsed_seconds),
-          metric_text(result, Metric::kIterations),
-          fmt::format("{:.2f}", static_cast<double>(interval.iterations) / interval.seconds),
-          format_rate(interval.rate, unit),
-          format_rate(metric(Metric::kSustainedRate), unit),
-          metric_text(result, Metric::kErrors),
-          format_bytes(metric(Metric::kMemoryUsedBytes)),
-          format_bytes(metric(Metric::kMemoryReservedBytes)),
-          join(sensors, " ")};
+/// A serial console, and some containers, give a size of 0.
+ScreenSize screen_size(int fd) {
+  constexpr unsigned short kLeastColumns = 20;
+  winsize size{};
+  if (ioctl(fd, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
+  return {std::max(size.ws_col, kLeastColumns), size.ws_row};
+}
+
+/// A file or a pipe gets one line for each record, however long, so that it can be searched.
+void write_record(int fd, const std::string& line) {
+  write_all(fd, isatty(fd) != 0 ? fold_lines(line, screen_size(fd).columns) : line);
+}
+
+/// Lines that have scrolled off the screen cannot be redrawn, and the cursor takes one more.
+std::string cut_to_screen(std::string_view text, const ScreenSize& screen) {
+  std::size_t end = 0;
+  for (std::size_t lines = 1; lines < screen.rows && end < text.size(); ++lines)
+    end = text.find('\n', end) + 1;
+  return std::string(text.substr(0, end));
 }
 
 std::string progress_line(const Progress& progress) {
@@ -79,65 +63,49 @@ bool is_live(int fd) {
 
 bool wants_color(int fd) { return is_live(fd) && variable("NO_COLOR").empty(); }
 
+void complain(const std::string& message) {
+  write_record(STDERR_FILENO, "assay: " + printable(message) + "\n");
+}
+
 void Display::progress(const Progress& progress) {
   progress_ = progress;
   if (live_) return redraw();
   const bool is_new =
       std::exchange(announced_[progress.device], progress.done + 1) != progress.done + 1;
   if (is_new || (!progress.stage.empty() && now_seconds() - logged_at_ >= kLogSeconds)) {
-    write_all(STDERR_FILENO, progress_line(progress));
+    write_record(STDERR_FILENO, progress_line(progress));
     logged_at_ = now_seconds();
   }
 }
 
 void Display::interval(const Result& result, const Interval& interval) {
-  const Figures f = figures_of(result, interval);
-  if (!live_table_) {
-    draw("");
-    write_all(
-        lines_fd_,
-        printable(fmt::format(
-            "{} {}: {} iterations, {}/s, {} now, {} overall, {} errors, {} used of {} reserved{}",
-            f.elapsed, f.name, f.iterations, f.per_second, f.rate, f.overall, f.errors, f.used,
-            f.reserved, f.sensors.empty() ? "" : ", " + f.sensors)) +
-            "\n");
-    return;
+  if (live_table_) {
+    table_.add(result, interval);
+    return redraw();
   }
-  Track& track = tracks_[f.name];
-  track.rates.push_back(interval.rate);
-  if (track.rates.size() > kSparkLength) track.rates.pop_front();
-  track.row = {f.name,
-               f.elapsed,
-               {f.errors, f.errors == "0" ? Color::kGreen : Color::kRed},
-               f.rate,
-               sparkline(track.rates),
-               f.overall,
-               f.sensors,
-               f.iterations,
-               f.per_second,
-               f.used + " / " + f.reserved};
-  redraw();
+  draw("");
+  write_record(lines_fd_, interval_line(result, interval));
 }
 
 void Display::alarm(const Finding& finding) {
-  const std::string what = finding.code + " on " + finding.device.value_or(finding.host);
+  Notice notice = notice_of(finding);
+  notice.where = finding.device.value_or(finding.host);
   draw("");
-  write_all(STDERR_FILENO,
-            painted(printable("fail: " + what), Color::kRed, wants_color(STDERR_FILENO)) + ": " +
-                printable(finding.evidence + " " + finding.remedy) + "\n");
+  write_all(STDERR_FILENO, notice_text(notice, wants_color(STDERR_FILENO)));
 }
 
 void Display::warn(const std::string& message) {
   draw("");
-  write_all(STDERR_FILENO, "assay: " + printable(message) + "\n");
+  complain(message);
 }
 
 void Display::redraw() {
-  std::vector<Row> rows{{"device", "time", "errors", "now", "trend", "overall", "sensors",
-                         "iterations", "per second", "used / reserved"}};
-  for (const auto& [name, track] : tracks_) rows.push_back(track.row);
-  draw((tracks_.empty() ? "" : table(rows, "lrrrlrlrrr", wants_color(STDERR_FILENO))) +
-       (progress_ ? progress_line(*progress_) : ""));
+  const ScreenSize screen = screen_size(STDERR_FILENO);
+  const std::string status = progress_ ? fold_lines(progress_line(*progress_), screen.columns) : "";
+  const auto others = static_cast<std::size_t>(std::ranges::count(status, '\n')) + 1;
+  const std::string table = table_.text(screen.columns, screen.rows - std::min(screen.rows, others),
+                                        wants_color(STDERR_FILENO));
+  draw(cut_to_screen(table + status, screen));
 }
 
 void Display::draw(const std::string& text) {

@@ -2,18 +2,20 @@
 #pragma once
 
 #include <assay/assay.hpp>
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "report/table.hpp"
+#include "cli/live_table.hpp"
 
 namespace assay::cli {
 
 /// Whether the descriptor is a terminal that can be drawn on, and whether it wants colour.
 bool is_live(int fd);
 bool wants_color(int fd);
+
+/// Writes an error message to standard error.
+void complain(const std::string& message);
 
 class Display {
  public:
@@ -32,11 +34,6 @@ class Display {
   void warn(const std::string& message);
 
  private:
-  struct Track {
-    Row row;
-    std::deque<double> rates;
-  };
-
   void redraw();
   void draw(const std::string& text);
 
@@ -44,7 +41,7 @@ class Display {
   bool live_, live_table_;
   std::optional<Progress> progress_;
   std::map<std::string, std::size_t> announced_;  // cases, by device
-  std::map<std::string, Track> tracks_;           // by device and type
+  LiveTable table_;
   std::string drawn_;
   double logged_at_ = 0;
 };

@@ -14,6 +14,7 @@
 #include "cluster/session.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "diagnose/policy.hpp"
 #include "model/check.hpp"
 
 namespace assay::cli {
@@ -36,10 +37,6 @@ void handle_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
-}
-
-void complain(const std::string& message) {
-  write_all(STDERR_FILENO, "assay: " + printable(message) + "\n");
 }
 
 std::string stdout_error() {
@@ -82,7 +79,8 @@ int execute(const Invocation& invocation, std::optional<cluster::Session>& sessi
   std::optional<Watcher> watcher(std::in_place, invocation, outputs);
   Observer observer = watcher->observer();
   observer.stop_requested = [] { return stop_signal != 0; };
-  const Report report = invocation.produce ? invocation.produce() : session->run(observer);
+  const Report report = with_policy(
+      invocation.produce ? invocation.produce() : session->run(observer), invocation.plan);
   watcher->finish_files();
   // A report for standard output comes after the last line of progress.
   if (outputs.takes_stdout()) watcher.reset();
