@@ -71,6 +71,7 @@ class Finding(TypedDict, total=False):
 
     code: str
     severity: Literal["info", "warn", "fail", "error"]
+    original_severity: Literal["info", "warn", "fail", "error"]
     host: str
     device: str
     part: Part
@@ -85,6 +86,7 @@ class PartHealth(TypedDict, total=False):
     part: Part
     name: str
     firmware: str
+    driver: str
     in_job: bool
     readings: Values
     at_start: Values
