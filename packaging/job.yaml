@@ -1,7 +1,8 @@
 # UNTRIED: this has not run on a Kubernetes cluster.
 #
 # Checks one node. The Job fails if the node does, and `kubectl logs job/assay` has the findings.
-# Set the node's name, your image, and all of the node's GPUs.
+# The JSON report outlasts the pod, on a volume that all nodes' Jobs can share.
+# Set the node's name, your image, the volume's claim, and all of the node's GPUs.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -17,11 +18,18 @@ spec:
       tolerations:
         - { key: node.kubernetes.io/unschedulable, operator: Exists } # a cordoned node
         - { key: nvidia.com/gpu, operator: Exists }
+      securityContext:
+        fsGroup: 65534 # lets the image's user write to the volume
+      volumes:
+        - name: reports
+          persistentVolumeClaim: { claimName: CLAIM }
       containers:
         - name: assay
           image: REGISTRY/assay
           # With --device gpu, a node whose GPUs are absent does not pass.
-          args: [check, --level, standard, --device, gpu, --label, node=$(NODE)]
+          args: [check, --level, standard, --device, gpu, --label, node=$(NODE), --out-dir, /reports]
+          volumeMounts:
+            - { name: reports, mountPath: /reports }
           env:
             - name: NODE
               valueFrom: { fieldRef: { fieldPath: spec.nodeName } }

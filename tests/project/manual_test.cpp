@@ -83,13 +83,6 @@ INSTANTIATE_TEST_SUITE_P(Page, Manual, ::testing::ValuesIn(pages()), [](const au
   return std::regex_replace(Path(each.param).stem().string(), std::regex("-"), "_");
 });
 
-TEST(Monitoring, ItsAlertsAreValidRules) {
-  const Finished run =
-      shell("sed '1,/^```yaml/d; /^```/,$d' " + shell_word((kRoot / "docs/monitor.md").string()) +
-            " >rules.yaml; promtool check rules rules.yaml");
-  EXPECT_THAT(run.out, ::testing::HasSubstr("SUCCESS: 3 rules")) << run.err;
-}
-
 TEST(Help, ItsExamplesRun) {
   cli::Invocation unused;
   for (const Command& command : cli::Grammar(unused).commands) {

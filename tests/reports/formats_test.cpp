@@ -108,6 +108,13 @@ TEST(Formats, PrometheusHasTheFiguresAndNoSeriesTwice) {
   EXPECT_THAT(to_prometheus(rich_report()), HasSubstr("repeat=\"1\""));
 }
 
+TEST(Formats, PrometheusKeepsLabelsWhoseNamesBecomeTheSame) {
+  Report report = node("n1");
+  report.labels = {{"a-b", "1"}, {"a.b", "2"}, {"a_b_2", "3"}};
+  EXPECT_THAT(to_prometheus(report),
+              HasSubstr(R"(label_a_b="1",label_a_b_2="2",label_a_b_2_2="3")"));
+}
+
 TEST(Formats, PromtoolAcceptsEachKindOfReport) {
   const Scratch folder;
   for (const Report& report : each_kind_of_report()) {
@@ -138,21 +145,36 @@ TEST(Html, AbsurdFiguresGiveNoBrokenChart) {
   }
 }
 
-TEST(Html, InABrowserItSortsFitsAPhoneAndRunsNoForeignScript) {
+TEST(Html, InABrowserItSortsCopiesFitsAPhoneAndRunsNoForeignScript) {
+  const std::string hosts = R"(<table class="sortable" id="hosts"><tr><th>age</th></tr>
+    <tr><td data-value="90000">1 d</td></tr><tr><td></td></tr>
+    <tr><td data-value="7200">2 h</td></tr></table></main>)";
+  Report report = rich_report();
+  report.hosts[0].name += std::string(200, 'x');
   const Scratch folder;
-  const std::string page = folder.write("page.html", to_html(rich_report()) + R"(<script>
+  const std::string page =
+      folder.write("page.html", replaced(to_html(report), "</main>", hosts) + R"(<script>
     const table = document.querySelector(".sortable");
     const rate = [...table.rows[0].cells].find((cell) => cell.textContent === "rate");
     const press = () => (rate.click(), table.rows[1].cells[rate.cellIndex].textContent);
+    hosts.rows[0].cells[0].click();
+    document.querySelector("pre button").click();
     const root = document.documentElement;
+    const box = verdict.getBoundingClientRect();
+    const answer = table.querySelector("td.pass").getBoundingClientRect();
     document.body.textContent =
-        [document.title === "run", root.scrollWidth <= root.clientWidth, press(), press()];
+        [document.title === "run", root.scrollWidth <= root.clientWidth,
+         box.width > 0 && box.right <= 320 && box.bottom <= 200 && answer.right <= root.clientWidth,
+         String(getSelection()), press(), press(),
+         [...hosts.rows].map((row) => row.textContent).join("/")];
   </script>)");
   const Finished done = shell(
       "chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
       "--user-data-dir=profile --window-size=500,900 --dump-dom file://" +
       page);
-  EXPECT_THAT(done.out, HasSubstr("<body>false,true,1.00 GB/s,400 TFLOP/s")) << done.err;
+  EXPECT_THAT(done.out,
+              HasSubstr("<body>false,true,true,assay gemm,1.00 GB/s,400 TFLOP/s,age/2 h/1 d/<"))
+      << done.err;
 }
 
 }  // namespace

@@ -103,6 +103,38 @@ TEST(Reading, ABadFileIsNamedWithItsCause) {
   EXPECT_THAT([] { read_report("/dev/zero"); }, ThrowsMessage<PlanError>(HasSubstr("256 MiB")));
 }
 
+/// A report in which one list has this many empty entries before its own.
+std::string with_empty_entries(const std::string& list, std::size_t count) {
+  std::string entries = '"' + list + "\": [";
+  for (std::size_t i = 0; i < count; ++i) entries += "{},";
+  return replaced(to_json(node("n1")), '"' + list + "\": [", entries);
+}
+
+TEST(Reading, AFileOverALimitIsRefusedUnderACapOnMemoryAndItsFleetGoesOn) {
+  Report long_name = node("n1");
+  long_name.results[0].engine = std::string(1024, 'e');
+  const Scratch folder;
+  folder.write("good.json", to_json(long_name));
+  long_name.results[0].engine += 'e';
+  folder.write("name.json", to_json(long_name));
+  folder.write("results.json", with_empty_entries("results", 3'000'000));
+  folder.write("hosts.json", with_empty_entries("hosts", 1'000'000));
+  std::filesystem::resize_file(folder.write("huge.json", "{"), std::size_t{1} << 30);
+  const std::string cap = kSanitized ? "" : "ulimit -d 600000; ";
+  const Measured run = measure(cap + "assay fleet " + folder.path().string());
+  EXPECT_EQ(run.code, 0) << run.err;
+  EXPECT_EQ(run.report.analysis->fleet->hosts.size(), 1);
+  EXPECT_THAT(run.out, AllOf(HasSubstr("results[0].engine has 1025 bytes, more than the limit"),
+                             HasSubstr("3000004 results, more than the limit of 500000"),
+                             HasSubstr("hosts has 1000001 entries that are empty"),
+                             HasSubstr("huge.json: it is larger than the limit of 256 MiB")));
+}
+
+TEST(Reading, ALargeReportWithoutIndentsIsWithinTheBudgetForLists) {
+  const Report job = one_job(nodes(1000));
+  EXPECT_EQ(read_from(nlohmann::json::parse(to_json(job)).dump()).results.size(), 4000);
+}
+
 TEST(Reading, TheScriptsFiguresAreInBaseUnitsAndUnverified) {
   const Report report = read_report(kScriptOutput);
   std::vector<double> rates;
@@ -144,6 +176,9 @@ TEST(Commands, ExitCodesFollowTheVerdict) {
       {"report 0.json 1.json", 2},
       {"report none/empty.json", 2},
       {"report none", 2},
+      {"report 4.json --write-expect -", 2},
+      {"report 0.json --write-expect - --margin 100", 2},
+      {"report 0.json --margin 5", 2},
       {"fleet", 2},
       {"fleet none", 2},
       {"fleet 0.json absent.json", 2},
@@ -157,6 +192,8 @@ TEST(Commands, ExitCodesFollowTheVerdict) {
       {"compare 0.json 3.json --tolerance 100", 2}};
   const std::string assay = "cd " + folder.path().string() + " && assay ";
   for (const auto& [words, code] : cases) EXPECT_EQ(shell(assay + words).code, code) << words;
+  EXPECT_THAT(shell(assay + "report 0.json --write-expect - --margin 50%").out,
+              HasSubstr("gemm.fp32 = \"25.0 TFLOP/s\""));
   EXPECT_EQ(shell(assay + "fleet . --bad-hosts").out, "bad,slow\n");
   EXPECT_EQ(shell(assay + "fleet [0-2].json --bad-hosts").out, "");
 }
