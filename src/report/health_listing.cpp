@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
@@ -14,16 +16,24 @@
 namespace assay {
 namespace {
 
-std::optional<Verdict> verdict_on(const PartHealth& part,
-                                  const std::vector<const Finding*>& findings) {
+/// The worst finding on each part, by its host, its kind, and its id or its PCI address.
+using WorstFindings = std::map<std::tuple<std::string_view, PartKind, std::string_view>, Severity>;
+
+std::vector<WorstFindings::key_type> keys_of(std::string_view host, const Part& part) {
+  if (part.kind == PartKind::kHost) return {{host, part.kind, ""}};
+  if (part.kind != PartKind::kDevice || !part.pci_address) return {{host, part.kind, part.id}};
+  return {{host, part.kind, part.id}, {host, part.kind, *part.pci_address}};
+}
+
+Severity worse_severity(Severity a, Severity b) {
+  return severity_rank(a) > severity_rank(b) ? a : b;
+}
+
+std::optional<Verdict> verdict_on(const Host& host, const PartHealth& part,
+                                  const WorstFindings& findings) {
   Severity worst = Severity::kInfo;
-  for (const Finding* each : findings) {
-    const Finding& finding = *each;
-    if (finding.part->kind != part.part.kind) continue;
-    const bool is_it = part.part.kind == PartKind::kHost || finding.part->id == part.part.id ||
-                       (is_gpu(part) && part.part.pci_address &&
-                        finding.part->pci_address == part.part.pci_address);
-    if (is_it && severity_rank(finding.severity) > severity_rank(worst)) worst = finding.severity;
+  for (const auto& key : keys_of(host.name, part.part)) {
+    if (findings.contains(key)) worst = worse_severity(worst, findings.at(key));
   }
   // The finding on several cards with their power brakes on is the host's.
   if (part.in_job && reading_of(part, Indicator::kPowerBrake) != 0) return Verdict::kFail;
@@ -60,15 +70,17 @@ std::string state_text(const PartHealth& part) {
 }
 
 std::vector<JudgedPart> judged_parts(const Report& report) {
-  std::map<std::string_view, std::vector<const Finding*>> findings;
+  WorstFindings findings;
   for (const Finding& finding : report.findings) {
-    if (finding.part) findings[finding.host].push_back(&finding);
+    if (!finding.part) continue;
+    for (const auto& key : keys_of(finding.host, *finding.part))
+      findings[key] = worse_severity(findings[key], finding.severity);
   }
   std::vector<JudgedPart> parts;
   for (const Host& host : report.hosts) {
     if (!host.health) continue;
     for (const PartHealth& part : host.health->parts)
-      parts.push_back({host, part, verdict_on(part, findings[host.name])});
+      parts.push_back({host, part, verdict_on(host, part, findings)});
   }
   return parts;
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "core/format.hpp"
@@ -51,7 +52,7 @@ class Sheet {
   std::vector<Row> rows_;
 };
 
-void add_host(Sheet& sheet, const Report& report, const Host& host) {
+void add_host(Sheet& sheet, const Host& host, const std::vector<const Rank*>& ranks) {
   sheet.add("system", host.system.value_or(""));
   sheet.add("CPU", sentence({host.cpu_model.value_or(""), processors(host)}));
   sheet.add("caches", join(texts_of(host.caches, [](const Cache& cache) {
@@ -65,10 +66,8 @@ void add_host(Sheet& sheet, const Report& report, const Host& host) {
   sheet.add("memory", sentence({phrase(host.memory_bytes, bytes_text),
                                 phrase(host.free_memory_bytes,
                                        [](auto free) { return bytes_text(free) + " free"; })}));
-  for (const Rank& rank : report.ranks) {
-    if (rank.host == host.name)
-      sheet.add("allowed CPUs", fmt::format("{} ({})", rank.cpus.size(), format_cpus(rank.cpus)));
-  }
+  for (const Rank* rank : ranks)
+    sheet.add("allowed CPUs", fmt::format("{} ({})", rank->cpus.size(), format_cpus(rank->cpus)));
   sheet.add("cgroup CPU quota",
             host.cpu_quota ? fmt::format("{:g} CPUs", *host.cpu_quota) : "none");
   sheet.add("cgroup memory limit",
@@ -123,13 +122,16 @@ std::string device_summary(const Device& device) {
 std::string machine_text(const Report& report, bool color) {
   Sheet sheet(color);
   std::string text;
+  std::map<std::string_view, std::vector<const Rank*>> ranks;
+  std::map<std::string_view, std::vector<const Device*>> devices;
+  for (const Rank& rank : report.ranks) ranks[rank.host].push_back(&rank);
+  for (const Device& device : report.devices) devices[device.host].push_back(&device);
   for (const Host& host : report.hosts) {
-    add_host(sheet, report, host);
+    add_host(sheet, host, std::exchange(ranks[host.name], {}));
     text += sheet.section("Host " + host.name);
-    for (const Device& device : report.devices) {
-      if (device.host != host.name) continue;
-      add_device(sheet, device);
-      text += sheet.section("Device " + device.id + ": " + device.name);
+    for (const Device* device : std::exchange(devices[host.name], {})) {
+      add_device(sheet, *device);
+      text += sheet.section("Device " + device->id + ": " + device->name);
     }
     sheet.add_each(host.libraries);
     text += sheet.section("Libraries");

@@ -87,17 +87,16 @@ bool is_part_of_host(const PartRecords& records) {
 
 std::vector<LoggedFault> faults_of(const PartRecords& records) {
   if (records.host == nullptr || !records.host->health) return {};
-  const Health& health = *records.host->health;
+  Health own;  // so that a fault in a bridge counts for each part behind it
+  if (records.health != nullptr) own.parts = {*records.health};
   std::vector<LoggedFault> faults;
-  for (const LoggedFault& fault : health.faults) {
-    const PartHealth* in = part_with(health, fault);
-    const bool is_named = (in != nullptr && in == records.health) ||
-                          (!fault.subject.empty() && (fault.subject == records.part.id ||
-                                                      fault.subject == records.part.pci_address));
+  for (const LoggedFault& fault : records.host->health->faults) {
+    const bool is_named = !fault.subject.empty() && (fault.subject == records.part.id ||
+                                                     fault.subject == records.part.pci_address ||
+                                                     part_with(own, fault) != nullptr);
     const bool is_of_host =
-        records.part.kind == PartKind::kHost
-            ? in == nullptr
-            : fault.kind >= FaultKind::kCpuCorrected && fault.kind <= FaultKind::kMemoryUncorrected;
+        (fault.kind >= FaultKind::kCpuCorrected && fault.kind <= FaultKind::kMemoryUncorrected) ||
+        (records.part.kind == PartKind::kHost && fault.subject.empty());
     if (is_named || (is_part_of_host(records) && is_of_host)) faults.push_back(fault);
   }
   return faults;
