@@ -120,7 +120,7 @@ Report read_report(const std::string& path, const std::string& unnamed_host) {
     throw PlanError(fmt::format("cannot read {}: {} {}", path,
                                 error.path.empty() ? "it" : error.path.substr(1), error.what()));
   } catch (const std::bad_alloc&) {
-    throw PlanError(fmt::format("cannot read {}: there is too little memory for it", path));
+    throw std::runtime_error("there is too little memory to read " + path);
   } catch (const std::exception& error) {
     throw PlanError(fmt::format("cannot read {}: {}", path, error.what()));
   }
