@@ -95,7 +95,8 @@ std::vector<const LiveTable::Track*> LiveTable::tracks_for(std::size_t most_rows
       shown.back() = &track;
     }
   }
-  if (shown.size() > most_rows) std::ranges::stable_partition(shown, &Track::has_errors);
+  if (shown.size() > most_rows)
+    std::stable_partition(shown.begin(), shown.end(), [](auto* each) { return each->has_errors; });
   return shown;
 }
 

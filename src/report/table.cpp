@@ -80,7 +80,7 @@ TableColumns key_columns(const TableColumns& columns, const std::vector<Row>& ro
     std::set<std::pair<std::string_view, std::string_view>> keys;
     for (const Row& row : rows) keys.emplace(row[columns[0].index].text, row[column.index].text);
     if (keys.size() < rows.size()) continue;
-    const TableColumns pair{columns[0], column};
+    TableColumns pair{columns[0], column};
     if (&column == columns.data() || total_width(pair) > line_width / 2) break;
     return pair;
   }

@@ -107,7 +107,8 @@ std::string driver_text(const PartRecords& records) {
   if (records.host == nullptr) return "";
   std::vector<std::string> drivers;
   for (const auto& [name, version] : records.host->libraries) {
-    if (name.ends_with("driver") || name == "amdgpu") drivers.push_back(name + " " + version);
+    if (name.ends_with("driver") || name == "amdgpu")
+      drivers.push_back(fmt::format("{} {}", name, version));
   }
   return join(drivers);
 }
@@ -186,7 +187,7 @@ Listing facts_listing(const PartRecords& records) {
 
 /// A finding's command may be a remedy, such as a reset, and then repeats nothing.
 std::string repeat_command(const Report& report, const PartRecords& records) {
-  const std::string own = records.findings[0]->command.value_or("");
+  std::string own = records.findings[0]->command.value_or("");
   if (own.starts_with("assay ")) return own;
   // Work that was stopped may not have got as far as choosing its engine.
   if (records.result != nullptr && records.result->rate && records.device != nullptr &&
