@@ -98,6 +98,7 @@ class Run {
     }
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
     if (health_) health_->end(report_, observer_);
+    report_.ended = utc_now();
     return diagnose(report_);
   }
 
@@ -276,6 +277,8 @@ Report blank_report(const Plan& plan) {
   report.labels = plan.labels;
   report.injected = plan.inject;
   report.strict = plan.strict;
+  report.fail_on = plan.fail_on;
+  report.ignore = plan.ignore;
   report.expectations = plan.expectations;
   report.measuring = !plan.tasks.empty();
   report.hosts = {machine.host};
