@@ -335,7 +335,8 @@ struct Report {
   int schema = 1;
   Tool tool;
   std::vector<std::string> command;
-  std::string started;  // UTC, as 2026-01-31T09:30:00Z
+  std::string started;               // UTC, as 2026-01-31T09:30:00Z
+  std::optional<std::string> ended;  // cleanly or not; absent while it runs, and if it was killed
   std::uint64_t seed = 0;
   Texts labels;
   std::optional<Open<Fault>> injected;

@@ -52,7 +52,7 @@ struct Parameter {
 enum class RateSource {
   kDevice,
   kHost,    // also the host or the operating system, so no minimum applies
-  kErratic  // it varies tenfold between runs, and is never compared
+  kErratic  // it varies too much between runs of a healthy machine to be compared
 };
 
 struct Minimum {

@@ -53,8 +53,8 @@ ASSAY_FIELDS(Floor, check, op, dtype, size, rate);
 ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
 ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports);
 ASSAY_FIELDS(Tool, name, version);
-ASSAY_FIELDS(Report, schema, tool, command, started, seed, labels, injected, strict, measuring,
-             complete, verdict, hosts, devices, ranks, launch, placement, if_any(problems), results,
-             findings, if_any(skipped), if_any(expectations), analysis);
+ASSAY_FIELDS(Report, schema, tool, command, started, ended, seed, labels, injected, strict,
+             measuring, complete, verdict, hosts, devices, ranks, launch, placement,
+             if_any(problems), results, findings, if_any(skipped), if_any(expectations), analysis);
 
 }  // namespace assay
