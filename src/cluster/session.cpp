@@ -9,6 +9,7 @@
 #include "checks/link/link.hpp"
 #include "cluster/links.hpp"
 #include "core/clock.hpp"
+#include "core/utc.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/machine.hpp"
 
@@ -91,6 +92,7 @@ Report Session::start_failure_report() const {
   Report report = blank_report(plan_);
   report.launch = launch_;
   if (start_failure_) report.problems.push_back({host_name(), "rank 0", *start_failure_, true});
+  report.ended = utc_text(utc_now_seconds());
   return diagnose(report);
 }
 
@@ -121,6 +123,7 @@ void Session::publish(const Observer& observer) {
   if (report.results.empty() && std::none_of(report.ranks.begin(), report.ranks.end(), stalled))
     return;
   report.complete = false;
+  report.ended.reset();
   report = diagnose(std::move(report));
   if (observer.update) observer.update(report);
   if (plan_.fail_fast && report.verdict == Verdict::kFail) {
@@ -208,6 +211,7 @@ void Session::leave(int exit_code) {
 }
 
 Report finalize_report(Report report) {
+  report.ended = utc_text(utc_now_seconds());
   report = diagnose(std::move(report));
   return report.measuring ? with_fleet(std::move(report)) : report;
 }

@@ -152,7 +152,30 @@ Report diagnose(Report report) {
         return std::max(severity_rank(a.severity), 1) > std::max(severity_rank(b.severity), 1);
       });
   report.verdict = verdict_of(report);
+  require_ended(report);
   return report;
+}
+
+void require_ended(Report& report) {
+  if (report.complete || report.ended) return;
+  if (report.verdict != Verdict::kFail) report.verdict = Verdict::kError;
+  std::vector<Finding>& findings = report.findings;
+  if (std::ranges::any_of(findings, [](auto& each) { return each.code == Code::kNotEnded; }))
+    return;
+  Finding finding{
+      name_of(Code::kNotEnded),
+      Severity::kError,
+      "",
+      std::nullopt,
+      "The run has not ended. It is still going, or it was killed, or its host went down.",
+      "Wait for it to end. If it is no longer running, look for the cause in the host's "
+      "logs, and run it again."};
+  if (report.hosts.size() == 1) {
+    finding.host = report.hosts[0].name;
+    finding.part = Part{PartKind::kHost, finding.host};
+  }
+  const auto is_milder = [](const Finding& each) { return each.severity < Severity::kFail; };
+  findings.insert(std::ranges::find_if(findings, is_milder), std::move(finding));
 }
 
 int exit_code(Verdict verdict) {

@@ -9,4 +9,7 @@ namespace assay {
 /// is about takes that finding's severity as its status.
 Report diagnose(Report report);
 
+/// A run that is still going, or that was killed, gets the finding `not-ended` and cannot pass.
+void require_ended(Report& report);
+
 }  // namespace assay

@@ -8,6 +8,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "diagnose/diagnose.hpp"
 #include "model/parts.hpp"
 #include "reading/foreign.hpp"
 #include "reading/json_text.hpp"
@@ -94,6 +95,7 @@ Report report_in(Element json, const std::string& unnamed_host) {
   }
   report.started = plain_time(report.started);
   migrate(report);
+  require_ended(report);
   return report;
 }
 

@@ -2,12 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <assay/assay.hpp>
-#include <ctime>
 
 #include "checks/link/link.hpp"
 #include "core/text.hpp"
+#include "core/utc.hpp"
 #include "device/sensor_guard.hpp"
 #include "diagnose/diagnose.hpp"
 #include "diagnose/peers.hpp"
@@ -32,14 +31,6 @@ namespace {
 constexpr double kDefaultTimeoutSeconds = 60;
 /// An injected stall should not take a minute to detect.
 constexpr double kInjectedStallSeconds = 3;
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
-  return text.data();
-}
 
 class Run {
  public:
@@ -98,6 +89,7 @@ class Run {
     }
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
     if (health_) health_->end(report_, observer_);
+    report_.ended = utc_text(utc_now_seconds());
     return diagnose(report_);
   }
 
@@ -271,7 +263,7 @@ Report blank_report(const Plan& plan) {
   Report report;
   report.tool.version = version();
   report.command = plan.command;
-  report.started = utc_now();
+  report.started = utc_text(utc_now_seconds());
   report.seed = plan.seed;
   report.labels = plan.labels;
   report.injected = plan.inject;
