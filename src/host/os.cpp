@@ -80,6 +80,10 @@ std::optional<std::uint64_t> address_limit() {
   return limit;
 }
 
+std::optional<std::uint64_t> huge_page_bytes() {
+  return field_in(read_text("/proc/self/smaps_rollup"), "AnonHugePages");
+}
+
 std::uint64_t oom_kills() { return field_in(read_text("/proc/vmstat"), "oom_kill").value_or(0); }
 
 CpuList cpus_of_all_threads() {

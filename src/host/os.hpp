@@ -17,6 +17,9 @@ std::optional<std::uint64_t> free_memory(const Path& root, std::optional<int> nu
 
 std::optional<std::uint64_t> address_limit();
 
+/// How much of this process's memory is in transparent huge pages.
+std::optional<std::uint64_t> huge_page_bytes();
+
 /// How many processes the kernel has killed for lack of memory, in any cgroup.
 std::uint64_t oom_kills();
 

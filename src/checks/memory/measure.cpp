@@ -5,6 +5,7 @@
 
 #include "checks/memory/memory.hpp"
 #include "core/sizes.hpp"
+#include "host/os.hpp"
 #include "measure/sizing.hpp"
 #include "measure/stream.hpp"
 #include "model/metrics.hpp"
@@ -30,6 +31,15 @@ assay_audit is_filled(const assay_matrix& vector, float value) {
       .rule = ASSAY_RULE_CONSTANT, .bits = sdk::bits_as<std::uint32_t>(value), .subject = vector};
 }
 
+/// Without huge pages, a load from a large buffer also waits for the page tables.
+void record_huge_pages(const CheckContext& context, Result& result, std::uint64_t bytes) {
+  if (!context.is_cpu() || bytes < 16 * kMiB) return;
+  if (const auto granted = os::huge_page_bytes()) {
+    set_metric(result, Metric::kHugePageShare,
+               static_cast<double>(std::min(*granted, bytes)) / static_cast<double>(bytes));
+  }
+}
+
 /// Samples work that moves each of the first `count` vectors once. With `stores`, the last of them
 /// is its output.
 Totals sample_pass(CheckContext& context, const assay_work& work, const Vectors& vectors,
@@ -44,6 +54,7 @@ Totals sample_pass(CheckContext& context, const assay_work& work, const Vectors&
   if (stores) sampling.before_last = [&] { context.device.poison(*workload.output); };
   const Totals totals = sample(context, sampling, result);
   if (!transfer) label_level(context, result, bytes);
+  record_huge_pages(context, result, bytes);
   vectors.require_untouched();
   return totals;
 }
@@ -157,6 +168,7 @@ void latency(CheckContext& context, const MemorySpec& spec, Result& result) {
   set_metric(result, Metric::kHops, work.k);
   set_metric(result, Metric::kLatencySeconds, result.seconds->median / hops);
   label_level(context, result, 4 * spec.n);
+  record_huge_pages(context, result, 4 * spec.n);
 }
 
 Case case_of(const CheckContext& context, const MemorySpec& spec) {
