@@ -8,6 +8,7 @@ fields and the size of a real quick check's.
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import random
@@ -66,6 +67,14 @@ def result(host: str, device: str, work: str, speed: float) -> Json:
     }
 
 
+@functools.cache
+def describe_machine(assay: Path) -> Json:
+    """The report of `assay info`."""
+    info = [str(assay), "info", "--device", "cpu", "--json", "-"]
+    machine: Json = json.loads(subprocess.run(info, capture_output=True, check=True).stdout)
+    return machine
+
+
 def report(machine: Json, host: str, gpus: int, speed: Speed) -> str:
     """This machine's description under another name, with simulated results."""
     devices = [machine["devices"][0] | {"host": host}]
@@ -85,8 +94,7 @@ def report(machine: Json, host: str, gpus: int, speed: Speed) -> str:
 
 def write_fleet(assay: Path, folder: Path, speeds: list[Speed], gpus: int = 0) -> None:
     """One file for each host."""
-    info = [str(assay), "info", "--device", "cpu", "--json", "-"]
-    machine = json.loads(subprocess.run(info, capture_output=True, check=True).stdout)
+    machine = describe_machine(assay)
     folder.mkdir(exist_ok=True)
     for index, speed in enumerate(speeds):
         text = report(machine, f"n{index}", gpus, speed)
@@ -97,6 +105,13 @@ def host_speed(draw: random.Random, slow_work: tuple[str, ...], *, shared: bool)
     """With `shared`, all of a host's results have the same noise."""
     own = draw.gauss(1, NOISE)
     return lambda work: (own if shared else draw.gauss(1, NOISE)) * (1 - 0.1 * (work in slow_work))
+
+
+def bad_hosts(assay: Path, folder: Path) -> set[str]:
+    """What `--bad-hosts` prints."""
+    command = [str(assay), "fleet", str(folder), "--bad-hosts"]
+    line = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return set(line.strip().split(",")) - {""}
 
 
 def detection(assay: Path, table: Table, folder: Path) -> None:
@@ -114,9 +129,7 @@ def detection(assay: Path, table: Table, folder: Path) -> None:
             draw = random.Random(seed)
             works = [slow_work if index < SLOW_HOSTS else () for index in range(HOSTS)]
             write_fleet(assay, folder, [host_speed(draw, each, shared=shared) for each in works])
-            command = [str(assay), "fleet", str(folder), "--bad-hosts"]
-            line = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-            found = set(line.strip().split(",")) - {""}
+            found = bad_hosts(assay, folder)
             missed += len(slow - found)
             alarms.append(len(found - slow))
         judged = name == "all work slow"
@@ -124,6 +137,34 @@ def detection(assay: Path, table: Table, folder: Path) -> None:
         table.row(f"{name}: missed", missed, "", at_most(0) if judged else None, detail)
         most = at_most(1) if judged else None
         table.row(f"{name}: false alarms", max(alarms), "", most, f"at most; {sum(alarms)} in all")
+
+
+def groups(assay: Path, table: Table, folder: Path) -> None:
+    """Hosts that differ by chance must not be taken for two groups."""
+    draw = random.Random(0)
+
+    def speeds(share: float, noise: float) -> Speed:
+        own = share * draw.gauss(1, noise)
+        return lambda _: own * draw.gauss(1, NOISE / 2)
+
+    for slow in (10, 20, 30):
+        wrong = 0
+        for _ in range(FLEETS):
+            write_fleet(assay, folder, [speeds(0.8 if i < slow else 1, NOISE) for i in range(40)])
+            wrong += len(bad_hosts(assay, folder) ^ {f"n{index}" for index in range(slow)})
+        detail = f"of {40 * FLEETS} in {FLEETS} fleets"
+        table.row(f"{slow} of 40 slow: hosts judged wrongly", wrong, "", at_most(1), detail)
+    for count in (6, 12, 40):
+        for noise in (NOISE, 0.05):
+            shutil.rmtree(folder)
+            split = 0
+            for _ in range(100):
+                write_fleet(assay, folder, [speeds(1, noise) for _ in range(count)])
+                command = [str(assay), "fleet", str(folder), "--quiet"]
+                split += b"slow-group" in subprocess.check_output(command)
+            table.row(
+                f"{count} healthy, {noise:.0%} apart: false groups", split, "", None, "of 100"
+            )
 
 
 def cost(command: list[str]) -> tuple[float, float]:
@@ -164,6 +205,7 @@ def main() -> int:
     """Exits 1 on a miss."""
     sections = {
         "outliers": (detection, "hosts that are 10% slow among 1,000 with 2% noise"),
+        "groups": (groups, "fleets in which many hosts are 20% slow, or none is"),
         "scale": (scale, "time and memory for up to 10,000 reports"),
     }
     built = Path(__file__).resolve().parent.parent / "build/release/bin/assay"

@@ -1,4 +1,4 @@
-// What `fleet` and `compare` add to a report.
+// What `fleet`, `compare` and `history` add to a report.
 #pragma once
 
 #include <cstdint>
@@ -32,12 +32,28 @@ struct PeerGroup {
   std::optional<double> spread;  // a robust standard deviation, relative
   std::optional<double> limit;   // the rate under which a steady result is an outlier
   std::vector<Peer> peers;
+  std::optional<std::string> label;  // with --group-by, such as "rack=7"
+};
+
+/// A report that counts in a host's verdict.
+struct UsedReport {
+  std::string file;  // below the folder that all files share
+  std::string started;
+  Verdict verdict{};
+  std::optional<double> age_seconds;  // negative if it is dated in the future
 };
 
 /// A host's own verdict, raised by what its peers show.
 struct Standing {
   std::string host;
   Verdict verdict{};
+  std::optional<std::string> id;      // where machines share a name
+  std::optional<std::string> label;   // with --group-by
+  std::optional<double> age_seconds;  // of its newest report
+  bool stale = false;
+  std::optional<double> least_share;  // its lowest rate, over the median of its peers
+  std::vector<std::string> findings;  // their codes, worst first
+  std::vector<UsedReport> reports;    // newest first; none if the host is absent
 };
 
 struct Fleet {
@@ -46,6 +62,8 @@ struct Fleet {
   std::vector<Standing> hosts;
   std::vector<std::string> bad_hosts;  // those to keep jobs off, worst first
   std::vector<PeerGroup> groups;
+  std::optional<std::string> analysed;  // the time from which ages are counted
+  std::optional<double> max_age_seconds;
 };
 
 enum class Trend { kSame, kFaster, kSlower, kUnclear, kOnlyOld, kOnlyNew };
@@ -73,9 +91,57 @@ struct Comparison {
   std::vector<Difference> environment;
 };
 
+/// A change in a rate that noise does not explain.
+struct Shift {
+  bool gradual = false;
+  std::string from, to;  // when the last run at the old rate started, and the first at the new one
+  double before = 0, after = 0;
+  bool lasting = false;  // the rate has not come back
+  std::vector<Difference> changes;
+};
+
+/// One test on one device, over time.
+struct RateSeries {
+  std::string host, device;  // where the device is now
+  std::string device_name;
+  std::optional<std::string> serial, uuid;
+  std::string title, unit;
+  bool judged = false;              // false with too few runs, or for work whose rate says nothing
+  std::optional<double> noise;      // between runs, relative
+  std::vector<std::int64_t> times;  // when each run started, in seconds since 1970
+  std::vector<double> rates;
+  std::vector<Shift> shifts;
+};
+
+/// Every appearance of one finding on one part.
+struct FaultRecord {
+  std::string code, host;
+  std::optional<std::string> part, serial;
+  std::uint64_t runs = 0;
+  std::uint64_t episodes = 0;  // a run without the fault ends one
+  std::string first, last;
+};
+
+struct HostRecord {
+  std::string host;
+  std::optional<std::string> id;  // where machines share a name
+  Verdict verdict{};
+  std::uint64_t runs = 0, failed_runs = 0;
+  std::string first, last;
+};
+
+struct History {
+  std::uint64_t reports = 0;
+  std::uint64_t earlier = 0;  // those left out by --since
+  std::vector<HostRecord> hosts;
+  std::vector<RateSeries> series;
+  std::vector<FaultRecord> faults;
+};
+
 struct Analysis {
   std::optional<Fleet> fleet;
   std::optional<Comparison> comparison;
+  std::optional<History> history;
 };
 
 }  // namespace assay

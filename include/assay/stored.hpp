@@ -11,9 +11,32 @@ namespace assay {
 /// input. Throws PlanError, naming the file and the cause.
 Report read_report(const std::string& path);
 
+/// The report, judged against these expectations in place of its own. Throws PlanError if it is
+/// the analysis of other reports.
+Report with_expectations(Report report, const std::vector<Expectation>& expectations);
+
+inline constexpr double kDefaultMaxAgeSeconds = 7 * 86400;
+
+struct FleetOptions {
+  double max_age_seconds = kDefaultMaxAgeSeconds;
+  std::vector<std::string> hosts{};         // each must have a report that is not stale
+  std::optional<std::string> group_by{};    // a label; peers have the same value
+  std::vector<Expectation> expectations{};  // every report is judged against them
+  std::optional<double> now{};              // in seconds since 1970; absent: the system's clock
+};
+
 /// Outliers, drift and failures among the reports in these files and folders. A file that cannot
 /// be read is a finding. Throws PlanError if no file can be read, or if a path does not exist.
-Report fleet(const std::vector<std::string>& paths);
+Report fleet(const std::vector<std::string>& paths, const FleetOptions& options = {});
+
+struct HistoryOptions {
+  std::vector<std::string> hosts{};  // only these, and the GPUs that have been in them
+  std::optional<double> since_seconds{};
+  std::optional<double> now{};
+};
+
+/// Each host and device over time, with its steps, declines and faults. It reads as `fleet` does.
+Report history(const std::vector<std::string>& paths, const HistoryOptions& options = {});
 
 /// Adds the same analysis to the findings and the verdict of a report that covers many hosts.
 /// A report of one host is returned unchanged.

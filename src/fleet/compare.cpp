@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <assay/stored.hpp>
-#include <cmath>
-#include <deque>
-#include <set>
+#include <map>
+#include <tuple>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "fleet/environment.hpp"
+#include "fleet/facts.hpp"
 #include "fleet/peer_key.hpp"
+#include "fleet/rate_changes.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
 #include "model/names.hpp"
@@ -19,91 +20,6 @@
 
 namespace assay {
 namespace {
-
-constexpr double kDeviations = 3;
-/// With up to this many samples, the fastest one is a fair estimate of what the device can do.
-constexpr std::uint64_t kFewSamples = 30;
-
-/// What two results must share to be paired, from the strictest match to the loosest.
-enum class Match { kAll, kWork, kPlace };
-
-std::string match_key(const Result& result, Match match, bool by_host) {
-  std::string device = result.device;
-  // "cuda:0" and "hip:0" are both the first GPU.
-  if (match == Match::kPlace) device.erase(0, device.find(':'));
-  return fmt::format("{1}{0}{2}{0}{3}{0}{4}", kKeySeparator, by_host ? result.host : "", device,
-                     match == Match::kAll ? fmt::format("{} {}", result.rank, result.engine) : "",
-                     peer_key(result, match == Match::kAll));
-}
-
-/// For each new result, the old one or null.
-std::vector<const Result*> partners_of(const Report& older, const Report& newer) {
-  const bool by_host = older.hosts.size() > 1 || newer.hosts.size() > 1;
-  std::vector<const Result*> partners(newer.results.size());
-  std::set<const Result*> taken;
-  for (const Match match : {Match::kAll, Match::kWork, Match::kPlace}) {
-    std::map<std::string, std::deque<const Result*>> waiting;
-    for (const Result& result : older.results) {
-      if (!taken.contains(&result)) waiting[match_key(result, match, by_host)].push_back(&result);
-    }
-    for (std::size_t i = 0; i < partners.size(); ++i) {
-      if (partners[i] != nullptr) continue;
-      const auto found = waiting.find(match_key(newer.results[i], match, by_host));
-      if (found == waiting.end() || found->second.empty()) continue;
-      taken.insert(partners[i] = found->second.front());
-      found->second.pop_front();
-    }
-  }
-  return partners;
-}
-
-/// Whether even the fastest of a few samples stayed under the other result's rate.
-bool never_reached(const Result& slower, const Result& faster) {
-  const auto& seconds = slower.seconds;
-  if (!seconds || seconds->samples > kFewSamples || !(seconds->min > 0)) return true;
-  return slower.rate->value * seconds->median / seconds->min < faster.rate->value;
-}
-
-Change change_of(const Result* before, const Result* after, double tolerance) {
-  const Result& any = after != nullptr ? *after : *before;
-  Change change{title_of(any), any.host, any.device};
-  change.verified = true;
-  for (const auto& [result, rate] :
-       {std::pair{before, &change.old_rate}, {after, &change.new_rate}}) {
-    if (result == nullptr || !result->rate) continue;
-    *rate = result->rate->value;
-    change.unit = result->rate->unit;
-    change.verified &= result->verified;
-  }
-  if (!change.old_rate || !change.new_rate) {
-    change.trend = change.old_rate ? Trend::kOnlyOld : Trend::kOnlyNew;
-    return change;
-  }
-  const double ratio = *(change.ratio = *change.new_rate / *change.old_rate);
-  const double noise = *(change.noise = std::hypot(noise_of(*before), noise_of(*after)));
-  if (std::abs(ratio - 1) <= tolerance) return change;
-  const bool slower = ratio < 1;
-  const bool clear = rate_source_of(any) != RateSource::kErratic &&
-                     std::abs(std::log(ratio)) > kDeviations * noise &&
-                     (slower ? never_reached(*after, *before) : never_reached(*before, *after));
-  change.trend = !clear ? Trend::kUnclear : slower ? Trend::kSlower : Trend::kFaster;
-  return change;
-}
-
-std::vector<Change> changes_of(const Report& older, const Report& newer,
-                               const std::vector<const Result*>& partners, double tolerance) {
-  std::vector<Change> changes;
-  for (std::size_t i = 0; i < partners.size(); ++i) {
-    changes.push_back(change_of(partners[i], &newer.results[i], tolerance));
-    changes.back().result = i;
-  }
-  const std::set<const Result*> taken(partners.begin(), partners.end());
-  for (const Result& result : older.results) {
-    if (!taken.contains(&result)) changes.push_back(change_of(&result, nullptr, tolerance));
-  }
-  std::erase_if(changes, [](const Change& each) { return !each.old_rate && !each.new_rate; });
-  return changes;
-}
 
 std::string figures_of(const std::vector<const Change*>& changes) {
   const Change& first = *changes[0];
@@ -137,6 +53,17 @@ Finding regression_of(const Report& newer, const Comparison& comparison,
     finding.command = own.command;
     break;
   }
+  const auto lost_huge_pages = [&](const Difference& each) {
+    return each.what == kHugePages && each.old_value == kGranted && first.device == "cpu" &&
+           each.host.value_or(first.host) == first.host;
+  };
+  if (std::ranges::any_of(comparison.environment, lost_huge_pages)) {
+    finding.evidence += " The old run was granted huge pages, and the new one was not.";
+    finding.remedy =
+        "Set transparent huge pages to `madvise` or `always`. If they are on, the memory is "
+        "fragmented, or the job has turned them off. To see the setting, run:";
+    return with_command(finding, "cat /sys/kernel/mm/transparent_hugepage/enabled");
+  }
   return finding;
 }
 
@@ -163,7 +90,7 @@ std::vector<Finding> findings_of(const Report& newer, const Comparison& comparis
       findings.push_back(regression_of(newer, comparison, changes));
     } else if (first->trend == Trend::kUnclear) {
       findings.push_back({name_of(Code::kNoisy), Severity::kWarn, first->host, first->device,
-                          figures_of(changes) + ", but the samples vary too much to be sure.",
+                          figures_of(changes) + ", but that is within the noise between runs.",
                           "Stop other work on the machine, or take more samples with --iters 50."});
     } else {
       findings.push_back({name_of(Code::kMissingResult), Severity::kWarn, first->host,
@@ -185,7 +112,16 @@ void add_caveats(const Report& older, const Report& newer, const Comparison& com
       findings.push_back(unverified_finding(report->hosts[0].name));
   }
   const auto& changes = comparison.changes;
-  if (std::any_of(changes.begin(), changes.end(), [](auto& each) { return each.ratio; })) return;
+  const auto is_judged = [&](const Change& each) {
+    return each.ratio && rate_source_of(newer.results[*each.result]) != RateSource::kErratic;
+  };
+  if (std::ranges::any_of(changes, is_judged)) return;
+  if (std::ranges::any_of(changes, [](const Change& each) { return each.ratio.has_value(); })) {
+    findings.push_back({name_of(Code::kNothingToCompare), Severity::kWarn, "", std::nullopt,
+                        "The rates that both reports have vary too much between runs to be judged.",
+                        "Compare two runs of `assay check`."});
+    return;
+  }
   findings.push_back({name_of(Code::kNothingToCompare), Severity::kError, "", std::nullopt,
                       "No test has a rate in both reports.",
                       "Compare two runs of the same command. In reports of several hosts, results "

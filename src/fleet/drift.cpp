@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "fleet/analysis.hpp"
@@ -20,13 +21,14 @@ const Fact& fact_of(const Node& node, const std::string& name) {
   return found != node.facts.end() ? found->second : name == kGpuCount ? kNoGpu : kAbsent;
 }
 
-/// Groups hosts by CPU and GPU model. A host that shows no GPU joins the GPU hosts if its PCI bus
-/// has one, or if almost all other hosts with its CPU have one.
-std::vector<Hosts> classes_of(const std::vector<Node>& nodes) {
-  std::map<std::pair<bool, std::string>, std::map<std::string, Hosts>> by_cpu;
-  for (const Node& node : nodes) {
+/// Groups hosts by label, CPU and GPU model. A host that shows no GPU joins the GPU hosts if its
+/// PCI bus has one, or if almost all other hosts with its CPU have one.
+std::vector<Hosts> classes_of(FleetAnalysis& analysis) {
+  std::map<std::tuple<bool, std::string, std::string>, std::map<std::string, Hosts>> by_cpu;
+  for (const Node& node : analysis.nodes) {
     const std::string gpu = node.facts.contains(kGpuModel) ? fact_of(node, kGpuModel).text : "";
-    by_cpu[{node.foreign, fact_of(node, kCpuModel).text}][gpu].push_back(&node);
+    by_cpu[{node.foreign, analysis.label_of(&node), fact_of(node, kCpuModel).text}][gpu].push_back(
+        &node);
   }
   std::vector<Hosts> classes;
   for (auto& [cpu, by_gpu] : by_cpu) {
@@ -102,7 +104,8 @@ void find_config_drift(FleetAnalysis& analysis, const Hosts& hosts) {
     if (differences.empty()) continue;
     const std::string& drift = analysis.drift[node] = join(differences, "; ");
     if (lacking || lacks_ports) analysis.lacking.push_back(node->name);
-    analysis.findings.push_back(
+    analysis.add(
+        node,
         {name_of(Code::kConfigDrift), Severity::kWarn, node->name, std::nullopt, drift + ".",
          lacking       ? "This host has less hardware than similar hosts. Look for a failed GPU or "
                          "memory module in `dmesg` and in the BMC's log."
@@ -152,7 +155,8 @@ void find_missing_results(FleetAnalysis& analysis, const Hosts& hosts) {
     const auto tried = std::find_if(node->samples.begin(), node->samples.end(), [&](auto& each) {
       return each.work == first && each.rate == 0;
     });
-    analysis.findings.push_back(
+    analysis.add(
+        node,
         {name_of(Code::kMissingResult), Severity::kWarn, node->name, std::nullopt,
          fmt::format("This host has no result for {} on {}{}, which most similar hosts have{}.",
                      first->group.title, first->group.device_name,
@@ -165,7 +169,7 @@ void find_missing_results(FleetAnalysis& analysis, const Hosts& hosts) {
 }  // namespace
 
 void find_drift(FleetAnalysis& analysis) {
-  for (const Hosts& hosts : classes_of(analysis.nodes)) {
+  for (const Hosts& hosts : classes_of(analysis)) {
     find_config_drift(analysis, hosts);
     // The hosts of one job can have different numbers of ranks.
     if (!analysis.one_job) find_missing_results(analysis, hosts);

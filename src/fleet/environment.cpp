@@ -1,8 +1,7 @@
 #include "fleet/environment.hpp"
 
-#include <set>
-
 #include "fleet/facts.hpp"
+#include "fleet/peer_key.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
 
@@ -11,26 +10,21 @@ namespace {
 
 void add_differences(const Facts& before, const Facts& after,
                      const std::optional<std::string>& host, std::vector<Difference>& all) {
-  std::set<std::string> names;
-  for (const Facts* facts : {&before, &after}) {
-    for (const auto& [name, fact] : *facts) names.insert(name);
-  }
-  for (const std::string& name : names) {
-    Difference difference{name, host};
-    if (before.contains(name)) difference.old_value = before.at(name).text;
-    if (after.contains(name)) difference.new_value = after.at(name).text;
-    if (!difference.old_value || !difference.new_value ||
-        !facts_match(before.at(name), after.at(name)))
-      all.push_back(std::move(difference));
+  for (Difference& difference : differences_in(before, after)) {
+    difference.host = host;
+    all.push_back(std::move(difference));
   }
 }
 
 std::map<std::string, Facts> facts_by_host(const Report& report) {
   auto devices = devices_by_host(report);
+  std::map<std::string, std::vector<const Result*>> results;
+  for (const Result& result : report.results) results[result.host].push_back(&result);
   std::map<std::string, Facts> facts;
   for (const Host& host : report.hosts) {
     Facts& own = facts[host.name] = facts_of(report, host, devices[host.name]);
     for (const auto& [name, value] : host.environment) own.emplace(name, Fact{value});
+    add_huge_pages(own, results[host.name]);
   }
   return facts;
 }
@@ -45,8 +39,10 @@ Facts facts_of_run(const Report& report) {
 }
 
 void add_settings(const Result& result, Facts& facts) {
-  const std::string kernel = result.kernel ? " (" + *result.kernel + ")" : "";
-  facts.emplace("engine of " + title_of(result), Fact{result.engine + kernel});
+  const bool raced = has_metric(result, Metric::kTrialRate, result.engine);
+  const std::string kernel = library_kernel(result);
+  facts.emplace("engine of " + title_of(result),
+                Fact{raced ? "auto" : result.engine + (kernel.empty() ? "" : " (" + kernel + ")")});
   for (const char* name : {"isa", "blas"}) {
     if (result.params.contains(name))
       facts[std::string("--") + name] = {text_in(result.params, name)};

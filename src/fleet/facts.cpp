@@ -9,12 +9,14 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "model/health.hpp"
+#include "model/metrics.hpp"
 
 namespace assay {
 namespace {
 
 /// One lost module of 48 is 2%.
 constexpr double kMemoryTolerance = 0.01;
+constexpr const char* kGpuFirmware = "GPU VBIOS";
 
 Fact count_fact(std::uint64_t count) { return {std::to_string(count), static_cast<double>(count)}; }
 
@@ -47,15 +49,20 @@ void add_devices(Facts& facts, const std::vector<const Device*>& devices) {
   facts[kGpuModel] = {join({models.begin(), models.end()})};
 }
 
-void add_firmware(Facts& facts, const Health& health) {
+std::string firmware_name(const PartHealth& part) {
+  if (is_port(part)) return std::string(trim("firmware of adapter " + part.name));
+  return is_gpu(part) ? kGpuFirmware : "BIOS";
+}
+
+void add_firmware(Facts& facts, const Host& host, const std::vector<const Device*>& devices) {
   std::map<std::string, std::set<std::string>> versions;
-  for (const PartHealth& part : health.parts) {
-    if (!part.firmware) continue;
-    const std::string adapter = "firmware of adapter " + part.name;
-    versions[is_gpu(part)    ? "GPU VBIOS"
-             : is_port(part) ? std::string(trim(adapter))
-                             : "BIOS"]
-        .insert(*part.firmware);
+  for (const Device* device : devices) {
+    if (device->gpu && device->firmware) versions[kGpuFirmware].insert(*device->firmware);
+  }
+  if (host.health) {
+    for (const PartHealth& part : host.health->parts) {
+      if (part.firmware) versions[firmware_name(part)].insert(*part.firmware);
+    }
   }
   for (const auto& [name, all] : versions)
     facts[name] = {join({all.begin(), all.end()}, " and "), 0, true};
@@ -110,11 +117,31 @@ Facts facts_of(const Report& report, const Host& host, const std::vector<const D
     if (!names_devices(name)) facts.emplace(name, Fact{value.empty() ? "empty" : value});
   }
   add_devices(facts, devices);
-  if (host.health) {
-    add_firmware(facts, *host.health);
-    add_ports(facts, *host.health);
-  }
+  add_firmware(facts, host, devices);
+  if (host.health) add_ports(facts, *host.health);
   return facts;
+}
+
+void add_huge_pages(Facts& facts, const std::vector<const Result*>& results) {
+  std::optional<double> most;
+  for (const Result* result : results)
+    most = std::max(most, metric_of(*result, Metric::kHugePageShare));
+  if (most) facts[kHugePages] = {*most >= 0.5 ? kGranted : "not granted", 0, true};
+}
+
+std::vector<Difference> differences_in(const Facts& before, const Facts& after) {
+  Facts either = before;
+  either.insert(after.begin(), after.end());
+  std::vector<Difference> all;
+  for (const auto& [name, fact] : either) {
+    Difference difference{name};
+    if (before.contains(name)) difference.old_value = before.at(name).text;
+    if (after.contains(name)) difference.new_value = after.at(name).text;
+    const bool in_both = difference.old_value && difference.new_value;
+    if (in_both ? !facts_match(before.at(name), after.at(name)) : !fact.optional)
+      all.push_back(std::move(difference));
+  }
+  return all;
 }
 
 bool facts_match(const Fact& a, const Fact& b) {

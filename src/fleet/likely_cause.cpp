@@ -93,9 +93,10 @@ LikelyCause likely_cause_of(const FleetAnalysis& analysis, const Node& node, con
   if (const auto seen = from_sensors(slowest, typical)) return *seen;
   if (const auto drift = analysis.drift.find(&node); drift != analysis.drift.end())
     return {drift->second + ".", "Configure it like the other hosts, and measure it again."};
-  if (typical.kernel != nullptr && typical.kernel != slowest.kernel) {
-    return {fmt::format("it ran the kernel '{}' instead of the typical '{}'.", *slowest.kernel,
-                        *typical.kernel),
+  if (typical.kernel != nullptr && typical.kernel != slowest.kernel && !typical.kernel->empty() &&
+      !slowest.kernel->empty()) {
+    return {fmt::format("its library chose the kernel '{}' instead of the typical '{}'.",
+                        *slowest.kernel, *typical.kernel),
             "Compare its `assay info` with that of a healthy host."};
   }
   return from_symptom(symptom);

@@ -9,10 +9,13 @@ namespace assay {
 
 struct LoadedReports {
   std::vector<Node> nodes;
-  std::vector<std::string> unreadable;  // a message for each such file
+  std::size_t unreadable = 0;
+  std::vector<Finding> findings;  // about files that were left out, or whose date is wrong
 };
 
-/// Folders are searched to any depth for *.json. Throws PlanError if no report could be read.
-LoadedReports load_reports(const std::vector<std::string>& paths, Catalog& catalog);
+/// Judges each report against the expectations, if there are any. Throws PlanError if no report
+/// could be read.
+LoadedReports load_reports(const std::vector<std::string>& paths, Catalog& catalog, double now,
+                           const std::vector<Expectation>& expectations = {});
 
 }  // namespace assay

@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
+#include <array>
+#include <cstdlib>
 
 #include "core/text.hpp"
+#include "core/utc.hpp"
+#include "diagnose/rule.hpp"
+#include "fleet/noise.hpp"
 #include "fleet/peer_key.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
@@ -26,7 +30,7 @@ struct DeviceWithKind {
 DeviceWithKind device_of(const Result& result, const std::vector<const Device*>& devices,
                          bool foreign) {
   const auto listed = std::find_if(devices.begin(), devices.end(),
-                                   [&](const Device* each) { return each->id == result.device; });
+                                   [&](const Device* each) { return is_from(result, *each); });
   const std::string backend = result.device.substr(0, result.device.find(':'));
   const Device device =
       listed != devices.end() ? **listed : Device{result.host, result.device, backend, backend};
@@ -35,22 +39,20 @@ DeviceWithKind device_of(const Result& result, const std::vector<const Device*>&
                               device.compute_units.value_or(0), foreign)};
 }
 
-Sample sample_of(const Result& result, const Work* work, Catalog& catalog) {
+Sample sample_of(const Result& result, double unrest, Catalog& catalog) {
   const auto metric = [&](Metric key) { return metric_of(result, key).value_or(0); };
-  const double threads = number_in(result.params, "threads").value_or(0);
-  return {work,
-          catalog.text(result.device),
-          catalog.text(result.engine),
-          catalog.text(result.rate ? result.kernel.value_or("")
-                                   : result.reason.value_or(name_of(result.status))),
-          result.rank,
-          result.status,
-          result.verified,
-          result.rate ? result.rate->value : 0,
-          noise_of(result),
-          metric(Metric::kClockHertz),
-          metric(Metric::kTemperatureCelsius),
-          threads > 0 ? metric(Metric::kCpuOverWall) / threads : 0};
+  return {.engine = catalog.text(result.engine),
+          .kernel = catalog.text(result.rate ? library_kernel(result)
+                                             : result.reason.value_or(name_of(result.status))),
+          .rank = result.rank,
+          .status = result.status,
+          .verified = result.verified,
+          .rate = result.rate ? result.rate->value : 0,
+          .noise = noise_of(result, unrest),
+          .clock_hertz = metric(Metric::kClockHertz),
+          .celsius = metric(Metric::kTemperatureCelsius),
+          .cpu_share = cpu_share_of(result),
+          .effort = effort_of(result)};
 }
 
 void add_samples(Node& node, const std::vector<const Result*>& results,
@@ -64,17 +66,23 @@ void add_samples(Node& node, const std::vector<const Result*>& results,
     // A device with one result for some work ran the engine that it found fastest.
     std::map<std::string_view, std::set<std::string_view>> engines;
     for (std::size_t i = 0; i < own.size(); ++i) engines[keys[i]].insert(own[i]->engine);
+    const std::string* id = catalog.text(device.id);
+    const std::string* slot = device.pci_address ? catalog.text(*device.pci_address) : id;
+    const double unrest = unrest_of(own);
     for (std::size_t i = 0; i < own.size(); ++i) {
-      const Work* work = catalog.work(*own[i], device, kind, keys[i], engines[keys[i]].size() > 1);
-      node.samples.push_back(sample_of(*own[i], work, catalog));
+      Sample& sample = node.samples.emplace_back(sample_of(*own[i], unrest, catalog));
+      sample.work = catalog.work(*own[i], device, kind, keys[i], engines[keys[i]].size() > 1);
+      sample.device = id;
+      sample.slot = slot;
     }
   }
 }
 
 void add_finding(Node& node, const Report& report, const Finding& finding) {
+  node.codes.emplace(finding.code, finding.device.value_or(""));
   // These compared the host with the others in its job. The fleet repeats that with more hosts.
   if (finding.severity == Severity::kInfo || finding.code == Code::kConfigDrift ||
-      finding.code == Code::kMissingResult)
+      (finding.code == Code::kMissingResult && report.expectations.empty()))
     return;
   node.findings.push_back(finding);
   if (report.strict && finding.severity == Severity::kWarn)
@@ -83,48 +91,99 @@ void add_finding(Node& node, const Report& report, const Finding& finding) {
 
 /// A name that was taken from the file's is no part of the content.
 std::size_t fingerprint_of(const Node& node) {
-  std::string content = fmt::format("{} {} {} {}", node.foreign ? "" : node.name, node.started,
-                                    name_of(node.verdict), node.complete);
+  std::string content =
+      fmt::format("{} {} {} {} {} {}", node.foreign ? "" : node.name, node.id, node.started,
+                  name_of(node.verdict), node.complete, node.codes.size());
   for (const Sample& sample : node.samples)
     content.append(reinterpret_cast<const char*>(&sample.rate), sizeof sample.rate);
   for (const auto& [name, fact] : node.facts) content += fact.text;
   return std::hash<std::string>{}(content);
 }
 
-/// Adds the results that only an older report of the host has. Returns false if there are none.
-bool merge_older(Node& node, Node older) {
-  std::set<std::pair<const Work*, const std::string*>> done;
-  for (const Sample& sample : node.samples) done.emplace(sample.work, sample.device);
-  const bool run_again = node.complete && !node.command.empty() && older.command == node.command &&
-                         older.started < node.started;
-  std::erase_if(older.samples, [&](const Sample& each) {
-    return run_again || done.contains({each.work, each.device});
-  });
-  if (older.only_health ? node.read_health : older.samples.empty() && !node.samples.empty()) {
-    // Wrong results can be intermittent, so an earlier failure is still reported.
-    if (older.verdict == Verdict::kFail && node.verdict != Verdict::kFail) {
-      node.findings.push_back(with_command(
-          {name_of(Code::kFailedEarlier), Severity::kWarn, node.name, std::nullopt,
-           fmt::format("Its report from {} failed, but a later one did not.", older.started),
-           "Unless it was repaired in between, test for an intermittent fault:"},
-          "assay burn --duration 1h"));
-      node.verdict = update_verdict(node.verdict, node.findings);
-    }
-    return false;
+/// A finding of a job of several hosts that names none of them. It makes no host bad.
+void add_job_finding(Node& first, Finding finding) {
+  if (finding.severity == Severity::kInfo || finding.code == Code::kSlowGroup) return;
+  // Any host can hang a job, and an error only means that something was not measured.
+  if (finding.code == Code::kWorkerStalled ||
+      (finding.severity == Severity::kError && finding.code != Code::kNotEnded))
+    finding.severity = Severity::kWarn;
+  first.job_findings.push_back(std::move(finding));
+}
+
+void add_findings(std::map<std::string, Node>& nodes, const Report& report) {
+  const bool is_job = nodes.size() > 1 || report.ranks.size() > 1;
+  bool any_blamed = false;
+  for (const Finding& finding : report.findings) {
+    if (!is_job || finding.host.empty() || !is_blame(finding)) continue;
+    nodes.try_emplace(finding.host);  // its rank may have hung before it described the host
+    any_blamed = true;
   }
-  node.samples.insert(node.samples.end(), older.samples.begin(), older.samples.end());
-  node.findings.insert(node.findings.end(), older.findings.begin(), older.findings.end());
-  node.verdict = update_verdict(node.verdict, node.findings);
-  node.complete &= older.complete;
-  node.read_health |= older.read_health;
-  node.facts.merge(older.facts);
-  return true;
+  if (nodes.empty()) return;
+  Node& first = nodes.begin()->second;
+  for (Finding finding : report.findings) {
+    const auto own = nodes.find(finding.host);
+    // The host that is to blame stopped the job for all the others.
+    if (any_blamed && finding.severity == Severity::kError &&
+        (finding.code == Code::kRankLost || finding.code == Code::kNotMeasured))
+      finding.severity = Severity::kWarn;
+    if (own != nodes.end() || nodes.size() == 1) {
+      add_finding(own != nodes.end() ? own->second : first, report, finding);
+    } else {
+      add_job_finding(first, std::move(finding));
+    }
+  }
+}
+
+void describe_host(Node& node, const Report& report, const Host& host,
+                   const std::vector<const Device*>& devices, Catalog& catalog) {
+  node.id = host.id.value_or("");
+  node.facts = facts_of(report, host, devices);
+  node.has_pci_gpus = !host.pci_gpus.empty();
+  node.read_health = host.health.has_value();
+  node.only_health = host.health && !host.health->with_tests;
+  if (host.health) node.health_sources = {host.health->sources.begin(), host.health->sources.end()};
+  for (const Device* device : devices) {
+    if (!device->gpu || (!device->uuid && !device->serial)) continue;
+    node.gpus.push_back({catalog.text(device->id), catalog.text(device->name),
+                         catalog.text(device->uuid.value_or("")),
+                         catalog.text(device->serial.value_or("")), device->rank});
+  }
+}
+
+/// A failed result has no metrics, so only the command says how many iterations it was to have.
+std::optional<double> asked_iterations(const std::vector<std::string>& command) {
+  constexpr std::array kNames{"--iters", "--num_trails", "--num_trials"};
+  std::optional<double> count;
+  for (std::size_t i = 0; i < command.size(); ++i) {
+    const std::size_t equals = command[i].find('=');
+    if (!contains(kNames, command[i].substr(0, equals))) continue;
+    if (equals != std::string::npos) {
+      count = std::strtod(&command[i][equals + 1], nullptr);
+    } else if (i + 1 < command.size()) {
+      count = std::strtod(command[i + 1].c_str(), nullptr);
+    }
+  }
+  return count;
+}
+
+void describe_run(Node& node, const Report& report) {
+  node.started = report.started;
+  node.time = utc_seconds(report.started);
+  node.command = join(report.command, " ");
+  const bool names_one = report.command.size() > 1 && !report.command[1].starts_with('-');
+  node.subcommand = names_one ? report.command[1] : "check";
+  node.asked_iterations = asked_iterations(report.command);
+  node.labels = report.labels;
+  node.foreign = is_foreign(report);
+  node.measuring = report.measuring;
+  node.complete = report.complete;
+  node.has_expectations = !report.expectations.empty();
 }
 
 /// A verdict must not be lost because the report gives no finding for it.
 void keep_verdict(Node& node, Verdict verdict) {
   node.verdict = update_verdict(Verdict::kPass, node.findings);
-  if (verdict == Verdict::kPass || verdict == node.verdict) return;
+  if (severity_rank(verdict) <= severity_rank(node.verdict)) return;
   const Severity severity = *named<Severity>(name_of(verdict));
   node.findings.push_back({name_of(Code::kVerdict), severity, node.name, std::nullopt,
                            fmt::format("Its report says `{}`.", name_of(verdict)),
@@ -157,6 +216,7 @@ const Work* Catalog::work(const Result& result, const Device& device, const std:
   work.compute = result.params.contains("dtype");
   work.comparable = rate_source_of(result) != RateSource::kErratic;
   work.by_engine = by_engine;
+  work.scope = scope_of(result);
   work.group.title = title_of(plain) + (by_engine ? " by " + result.engine : "");
   work.group.device_name = device.name;
   work.group.check = result.check;
@@ -174,33 +234,25 @@ std::vector<Node> nodes_of(const Report& report, Catalog& catalog) {
   auto devices = devices_by_host(report);
   std::map<std::string, Node> nodes;
   std::map<std::string, std::vector<const Result*>> results;
-  for (const Host& host : report.hosts) {
-    nodes[host.name].facts = facts_of(report, host, devices[host.name]);
-    nodes[host.name].has_pci_gpus = !host.pci_gpus.empty();
-    nodes[host.name].read_health = host.health.has_value();
-    nodes[host.name].only_health = host.health && !host.health->with_tests;
-  }
+  std::set<std::string> link_tests;
+  for (const Host& host : report.hosts)
+    describe_host(nodes[host.name], report, host, devices[host.name], catalog);
   for (const Result& result : report.results) {
-    if (is_about_link(result)) continue;  // it belongs to two hosts
+    if (is_about_link(result)) {  // it belongs to two hosts
+      if (result.status != Status::kUnsupported) link_tests.insert(result.engine);
+      continue;
+    }
     nodes.try_emplace(result.host);
     results[result.host].push_back(&result);
   }
-  for (const Finding& finding : report.findings) {
-    if (const auto own = nodes.find(finding.host); own != nodes.end()) {
-      add_finding(own->second, report, finding);
-    } else if (!nodes.empty() && finding.code != Code::kWorkerStalled) {
-      // It is about the job, whose first host wrote the report. But any host can hang a job.
-      add_finding(nodes.begin()->second, report, finding);
-    }
-  }
+  add_findings(nodes, report);
   std::vector<Node> list;
   for (auto& [name, node] : nodes) {
     node.name = name;
-    node.started = report.started;
-    node.command = join(report.command, " ");
-    node.foreign = is_foreign(report);
-    node.complete = report.complete;
+    describe_run(node, report);
+    node.link_tests = link_tests;
     add_samples(node, results[name], devices[name], catalog);
+    add_huge_pages(node.facts, results[name]);
     keep_verdict(node, nodes.size() == 1 && report.measuring ? report.verdict : Verdict::kPass);
     node.fingerprint = fingerprint_of(node);
     list.push_back(std::move(node));
@@ -208,25 +260,9 @@ std::vector<Node> nodes_of(const Report& report, Catalog& catalog) {
   return list;
 }
 
-std::vector<Node> merge_nodes(std::vector<Node> nodes, Fleet& counts) {
-  // Of two reports of the same second, the worse counts as the newer.
-  std::sort(nodes.begin(), nodes.end(), [](const Node& a, const Node& b) {
-    return std::tie(a.name, b.started, b.verdict, b.complete, a.fingerprint, a.command) <
-           std::tie(b.name, a.started, a.verdict, a.complete, b.fingerprint, b.command);
-  });
-  std::set<std::size_t> seen;
-  std::vector<Node> hosts;
-  for (Node& node : nodes) {
-    if (!seen.insert(node.fingerprint).second) {
-      ++counts.repeated;
-    } else if (hosts.empty() || hosts.back().name != node.name) {
-      hosts.push_back(std::move(node));
-      ++counts.reports;
-    } else {
-      ++(merge_older(hosts.back(), std::move(node)) ? counts.reports : counts.superseded);
-    }
-  }
-  return hosts;
+bool is_blame(const Finding& finding) {
+  return finding.severity == Severity::kFail ||
+         (finding.code == Code::kSlowNode && finding.severity != Severity::kInfo);
 }
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <tuple>
 
 #include "core/format.hpp"
@@ -20,6 +21,7 @@ constexpr double kAlarmsOfResults = 0.02, kAlarmsOfFamilies = 0.02, kAlarmsOfDev
 constexpr double kWideDeviation = 0.07;
 /// Keeps a test on which all peers agree exactly from outweighing the rest.
 constexpr double kLeastDeviation = 0.01;
+constexpr double kBusyShare = 0.9;
 
 enum class Family { kCompute, kMemory, kBoth };
 
@@ -40,6 +42,7 @@ struct Entry {
 /// One device, or one rank's part of a CPU.
 struct DeviceEntries {
   const Node* node = nullptr;
+  std::size_t host = 0;  // the node's number
   std::vector<Entry> entries;
   bool slow = false, unclear = false;
 };
@@ -53,6 +56,7 @@ DeviceEntries& unit_of(Units& units, const FleetAnalysis& analysis, const Node* 
   DeviceEntries& unit =
       units[{node - analysis.nodes.data(), *sample.device, sample.rank, sample.work->kind}];
   unit.node = node;
+  unit.host = node - analysis.nodes.data();
   return unit;
 }
 
@@ -60,6 +64,7 @@ DeviceEntries& unit_of(Units& units, const FleetAnalysis& analysis, const Node* 
 void add_group(FleetAnalysis& analysis, const Work& work, const Members& members,
                GroupStats& judged, Units& units) {
   PeerGroup& group = analysis.fleet.groups.emplace_back(work.group);
+  group.label = analysis.standing_of(members[0].first).label;
   group.peers.reserve(members.size());
   std::vector<Reading> readings;
   std::vector<const Sample*> rated;
@@ -69,19 +74,25 @@ void add_group(FleetAnalysis& analysis, const Work& work, const Members& members
                                                sample->rank, sample->status, sample->verified});
     if (sample->rate == 0) continue;
     peer.rate = sample->rate;
-    readings.push_back({std::log(sample->rate), sample->noise});
     rated.push_back(sample);
     owners.emplace_back(&unit_of(units, analysis, node, *sample), &peer);
+    readings.push_back({std::log(sample->rate), sample->noise, owners.back().first->host});
   }
   if (readings.size() < kLeastPeers) return;
-  judged = {analysis.fleet.groups.size() - 1, peer_stats_of(readings), typical_readings_of(rated),
-            rated.size()};
+  const PeerStats stats = peer_stats_of(readings);
+  std::vector<const Sample*> usual = rated;
+  const double least_usual = std::exp(stats.center - stats.least_margin);
+  std::erase_if(usual, [&](const Sample* each) { return each->rate < least_usual; });
+  judged = {analysis.fleet.groups.size() - 1, stats, typical_readings_of(usual), rated.size()};
   group.median = std::exp(judged.stats.center);
   group.spread = judged.stats.deviation;
   group.judged = work.comparable;
   for (std::size_t i = 0; group.judged && i < rated.size(); ++i) {
     const auto [unit, peer] = owners[i];
     unit->entries.push_back({rated[i], &judged, peer, readings[i].value - judged.stats.center});
+    std::optional<double>& least = analysis.standing_of(unit->node).least_share;
+    const double share = rated[i]->rate / *group.median;
+    least = std::min(least.value_or(share), share);
   }
 }
 
@@ -123,15 +134,16 @@ std::optional<Reading> mean_of(const DeviceEntries& unit, Family family) {
   }
   const bool repeats = family != Family::kBoth && (count == 1 || count == unit.entries.size());
   if (count == 0 || repeats) return std::nullopt;
-  return Reading{sum / weights, std::sqrt(variance / weights)};
+  return Reading{sum / weights, std::sqrt(variance / weights), unit.host};
 }
 
-void test_means(Units& units, Family family, double alarms) {
-  std::map<std::string_view, std::pair<std::vector<DeviceEntries*>, std::vector<Reading>>> kinds;
+void test_means(FleetAnalysis& analysis, Units& units, Family family, double alarms) {
+  using Pool = std::pair<std::vector<DeviceEntries*>, std::vector<Reading>>;
+  std::map<std::pair<std::string_view, std::string>, Pool> kinds;
   for (auto& [key, unit] : units) {
     const auto mean = mean_of(unit, family);
     if (!mean) continue;
-    auto& [members, readings] = kinds[std::get<3>(key)];
+    auto& [members, readings] = kinds[{std::get<3>(key), analysis.label_of(unit.node)}];
     members.push_back(&unit);
     readings.push_back(*mean);
   }
@@ -170,12 +182,20 @@ Finding finding_of(const FleetAnalysis& analysis, const DeviceEntries& unit) {
   }
   Finding finding{unit.slow ? name_of(Code::kOutlier) : name_of(Code::kNoisy), Severity::kWarn,
                   unit.node->name, *slowest.sample->device};
-  finding.evidence = fmt::format("{}: {} is {} of the median of {} identical devices, {}.",
+  const GroupStats& judged = *slowest.judged;
+  const std::string of_group = judged.stats.peers < judged.peers
+                                   ? fmt::format("the fastest {} of ", judged.stats.peers)
+                                   : "";
+  finding.evidence = fmt::format("{}: {} is {} of the median of {}{} identical devices, {}.",
                                  group.title, format_rate(slowest.sample->rate, group.unit),
-                                 format_percent(std::exp(slowest.shortfall)), slowest.judged->peers,
-                                 format_rate(*group.median, group.unit));
+                                 format_percent(std::exp(slowest.shortfall)), of_group,
+                                 judged.peers, format_rate(*group.median, group.unit));
   if (!unit.slow) {
-    finding.evidence += " Its samples vary too much to tell whether it is slow.";
+    const double cpu_share = slowest.sample->cpu_share;
+    finding.evidence += cpu_share > 0 && cpu_share < kBusyShare
+                            ? fmt::format(" Its threads got only {} of their CPUs' time.",
+                                          format_percent(cpu_share))
+                            : " Its run was too unsteady to tell whether it is slow.";
     finding.remedy = "Stop other work on the host, and measure it again with --iters 50.";
     return finding;
   }
@@ -197,7 +217,7 @@ void report_units(FleetAnalysis& analysis, const Units& units) {
   }
   std::sort(order.begin(), order.end());
   for (const auto& [unclear, shortfall, index, unit] : order) {
-    analysis.findings.push_back(finding_of(analysis, *unit));
+    analysis.add(unit->node, finding_of(analysis, *unit));
     if (!unclear) analysis.fleet.bad_hosts.push_back(unit->node->name);
   }
 }
@@ -205,7 +225,8 @@ void report_units(FleetAnalysis& analysis, const Units& units) {
 void report_unjudged(FleetAnalysis& analysis, const Units& units) {
   for (const auto& [key, unit] : units) {
     if (!unit.entries.empty() || analysis.one_job) continue;
-    analysis.findings.push_back(
+    analysis.add(
+        unit.node,
         {name_of(Code::kTooFewPeers), Severity::kWarn, unit.node->name,
          std::string(std::get<1>(key)),
          fmt::format(
@@ -214,7 +235,7 @@ void report_unjudged(FleetAnalysis& analysis, const Units& units) {
          "Add reports of the same command from similar hosts, or compare two reports with `assay "
          "compare OLD NEW`."});
   }
-  if (units.empty() && !analysis.one_job) {
+  if (units.empty() && !analysis.one_job && !analysis.nodes.empty()) {
     const bool only_health = std::all_of(analysis.nodes.begin(), analysis.nodes.end(),
                                          [](const Node& each) { return each.only_health; });
     analysis.findings.push_back(with_command(
@@ -225,40 +246,46 @@ void report_unjudged(FleetAnalysis& analysis, const Units& units) {
 }
 
 void report_spread(FleetAnalysis& analysis, const Work& work, const PeerGroup& group) {
-  if (!group.judged || !work.fills_device || *group.spread < kWideDeviation) return;
+  if (!work.fills_device || *group.spread < kWideDeviation) return;
   analysis.findings.push_back(
       {name_of(Code::kPeersDisagree), analysis.one_job ? Severity::kInfo : Severity::kWarn, "",
        std::nullopt,
        fmt::format("{} on {}: the rates vary by {}, which could hide a slow device.", group.title,
                    group.device_name, format_percent(*group.spread)),
-       "Measure on idle hosts. If the HTML report shows two groups of rates, the slower group is "
-       "configured differently."});
+       "Measure on idle hosts. If they differ by design, label them and use --group-by."});
 }
 
 }  // namespace
 
 void find_outliers(FleetAnalysis& analysis) {
-  std::map<const Work*, Members> members;
+  std::map<const Work*, std::map<std::string, Members>> by_label;
   for (const Node& node : analysis.nodes) {
-    for (const Sample& sample : node.samples) members[sample.work].emplace_back(&node, &sample);
+    const std::string label = analysis.label_of(&node);
+    for (const Sample& sample : node.samples)
+      by_label[sample.work][label].emplace_back(&node, &sample);
   }
-  std::vector<GroupStats> judged(members.size());
-  std::vector<const Work*> works;
-  analysis.fleet.groups.reserve(members.size());
+  std::size_t count = 0;
+  for (const auto& [work, labels] : by_label) count += labels.size();
+  analysis.fleet.groups.reserve(count);  // entries point into it
+  std::deque<GroupStats> judged;
+  std::vector<JudgedPeers> tests;
   Units units;
   for (const auto& [key, work] : analysis.catalog.works()) {
-    if (!members.contains(&work)) continue;
-    add_group(analysis, work, members[&work], judged[works.size()], units);
-    works.push_back(&work);
+    for (const auto& [label, members] : by_label[&work]) {
+      add_group(analysis, work, members, judged.emplace_back(), units);
+      JudgedPeers& test = tests.emplace_back(JudgedPeers{&work, &analysis.fleet.groups.back(), {}});
+      for (const auto& [node, sample] : members) test.nodes.push_back(node);
+    }
   }
   test_results(analysis, units);
-  test_means(units, Family::kCompute, kAlarmsOfFamilies / 2);
-  test_means(units, Family::kMemory, kAlarmsOfFamilies / 2);
-  test_means(units, Family::kBoth, kAlarmsOfDevices);
+  test_means(analysis, units, Family::kCompute, kAlarmsOfFamilies / 2);
+  test_means(analysis, units, Family::kMemory, kAlarmsOfFamilies / 2);
+  test_means(analysis, units, Family::kBoth, kAlarmsOfDevices);
+  std::erase_if(tests, [](const JudgedPeers& each) { return !each.group->judged; });
+  find_slow_groups(analysis, tests);
   report_units(analysis, units);
   report_unjudged(analysis, units);
-  for (std::size_t i = 0; i < works.size(); ++i)
-    report_spread(analysis, *works[i], analysis.fleet.groups[i]);
+  for (const JudgedPeers& test : tests) report_spread(analysis, *test.work, *test.group);
 }
 
 }  // namespace assay

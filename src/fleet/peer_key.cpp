@@ -1,18 +1,11 @@
 #include "fleet/peer_key.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/check.hpp"
 #include "model/result.hpp"
 
 namespace assay {
-namespace {
-
-/// For a single sample, and for a mean from another program.
-constexpr double kUnknownNoise = 0.02;
-
-}  // namespace
 
 std::string peer_key(const Result& result, bool settings) {
   constexpr std::size_t kWidth = 20;
@@ -35,32 +28,24 @@ std::string peer_key(const Result& result, bool settings) {
   return key;
 }
 
-double noise_of(const Result& result) {
-  if (!result.seconds || result.seconds->samples < 2 || !(result.seconds->median > 0))
-    return kUnknownNoise;
-  const Seconds& seconds = *result.seconds;
-  const auto samples = static_cast<double>(seconds.samples);
-  // The extremes of n normal samples lie about sqrt(2 ln n) deviations out. A few samples can agree
-  // by luck, so the fast side of their range, which interruptions do not affect, is a second
-  // estimate.
-  const double deviations = std::sqrt(2 * std::log(samples)) * seconds.median;
-  const double spread = std::max(
-      metric_of(result, Metric::kSpread).value_or((seconds.max - seconds.min) / 2 / deviations),
-      (seconds.median - seconds.min) / deviations);
-  // The standard error of a median is sqrt(pi / 2) times that of a mean.
-  return std::clamp(1.2533 * spread / std::sqrt(samples), 0.0, 10.0);
+std::string library_kernel(const Result& result) {
+  const bool by_library = result.device == "cpu" && result.engine != "native" &&
+                          !has_metric(result, Metric::kTrialRate, result.engine);
+  return by_library ? result.kernel.value_or("") : "";
+}
+
+Verdict raise_verdict(Verdict verdict, Severity severity) {
+  if (severity_rank(severity) <= severity_rank(verdict)) return verdict;
+  return severity == Severity::kFail   ? Verdict::kFail
+         : severity == Severity::kWarn ? Verdict::kWarn
+                                       : Verdict::kError;
 }
 
 Verdict update_verdict(Verdict verdict, std::vector<Finding>& findings) {
   std::stable_sort(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) {
     return severity_rank(a.severity) > severity_rank(b.severity);
   });
-  if (findings.empty() || severity_rank(findings[0].severity) <= severity_rank(verdict))
-    return verdict;
-  const Severity worst = findings[0].severity;
-  return worst == Severity::kFail   ? Verdict::kFail
-         : worst == Severity::kWarn ? Verdict::kWarn
-                                    : Verdict::kError;
+  return findings.empty() ? verdict : raise_verdict(verdict, findings[0].severity);
 }
 
 }  // namespace assay

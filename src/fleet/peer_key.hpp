@@ -1,4 +1,4 @@
-// Which results are of the same test, and how much their rates vary by chance.
+// Which results are of the same test.
 #pragma once
 
 #include <assay/report.hpp>
@@ -12,8 +12,11 @@ inline constexpr char kKeySeparator = '\x1f';
 /// was run, such as the thread count.
 std::string peer_key(const Result& result, bool settings);
 
-/// The standard error of the result's rate, relative.
-double noise_of(const Result& result);
+/// The kernel that a CPU library chose for this machine. Empty where the choice is assay's own,
+/// which follows the noise of a short trial and is no cause in the machine.
+std::string library_kernel(const Result& result);
+
+Verdict raise_verdict(Verdict verdict, Severity severity);
 
 /// Sorts the findings worst first, and returns the verdict that includes them.
 Verdict update_verdict(Verdict verdict, std::vector<Finding>& findings);

@@ -10,6 +10,7 @@ inline constexpr std::size_t kLeastPeers = 3;
 
 struct Reading {
   double value, noise;
+  std::size_t host;  // any number that tells hosts apart
 };
 
 /// The distribution of a set of peers.
@@ -17,6 +18,7 @@ struct PeerStats {
   double center = 0, deviation = 0;
   double typical_noise = 0;  // of one reading; it is a part of `deviation`
   double least_margin = 0;
+  std::size_t peers = 0;  // that the center is of; fewer than all if they fall into groups
 
   /// How far under the center a reading with this noise must be to count as slow.
   [[nodiscard]] double margin(double deviations, double noise = 0) const;
@@ -25,8 +27,8 @@ struct PeerStats {
   }
 };
 
-/// A robust fit: up to nearly half of the readings can be slow without moving it.
-PeerStats peer_stats_of(const std::vector<Reading>& readings);
+/// A robust fit. If the readings fall into distinct groups, it is of the fastest group.
+PeerStats peer_stats_of(std::vector<Reading> readings);
 
 /// The distance from the center at which `tests` healthy readings give `alarms` false ones.
 double deviations_for(std::size_t tests, double alarms);

@@ -14,9 +14,12 @@ constexpr auto names(Trend) {
 
 ASSAY_FIELDS(Peer, host, rank, device, engine, status, verified, rate, outlier);
 ASSAY_FIELDS(PeerGroup, title, device_name, check, params, if_any(unit), judged, median, spread,
-             limit, peers);
-ASSAY_FIELDS(Standing, host, verdict);
-ASSAY_FIELDS(Fleet, reports, repeated, superseded, unreadable, bad_hosts, hosts, groups);
+             limit, label, peers);
+ASSAY_FIELDS(UsedReport, file, started, verdict, age_seconds);
+ASSAY_FIELDS(Standing, host, id, label, verdict, age_seconds, if_any(stale), least_share,
+             if_any(findings), if_any(reports));
+ASSAY_FIELDS(Fleet, analysed, max_age_seconds, reports, repeated, superseded, unreadable, bad_hosts,
+             hosts, groups);
 ASSAY_FIELDS(Change, title, host, device, unit, trend, verified, old_rate, new_rate, ratio, noise,
              result);
 
@@ -31,6 +34,12 @@ void fields(Field& field, Difference& difference) {
 
 ASSAY_FIELDS(Comparison, old_hosts, old_started, new_hosts, new_started, tolerance, changes,
              environment);
-ASSAY_FIELDS(Analysis, fleet, comparison);
+ASSAY_FIELDS(Shift, gradual, from, to, before, after, lasting, changes);
+ASSAY_FIELDS(RateSeries, host, device, device_name, serial, uuid, title, unit, judged, noise,
+             shifts, times, rates);
+ASSAY_FIELDS(FaultRecord, code, host, part, serial, runs, episodes, first, last);
+ASSAY_FIELDS(HostRecord, host, id, verdict, runs, failed_runs, first, last);
+ASSAY_FIELDS(History, reports, earlier, hosts, faults, series);
+ASSAY_FIELDS(Analysis, fleet, comparison, history);
 
 }  // namespace assay

@@ -226,7 +226,7 @@ TEST(Sysfs, FleetNamesSlowPortsAndOtherFirmwareAndForgetsARepairedFault) {
   store("n5", "n5.json", {{kPort + "state", "1: DOWN"}});
   const Report fleet = measure("assay fleet " + shell_word(reports.path().string())).report;
   ASSERT_EQ(outcome(fleet),
-            "warn config-drift, warn config-drift, warn failed-earlier, info too-few-peers");
+            "warn config-drift, warn config-drift, info too-few-peers, info failed-earlier");
   EXPECT_EQ(fleet.findings[0].evidence,
             "firmware of adapter is 28.0, but 28.1 on 4 of 5 similar hosts.");
   EXPECT_THAT(fleet.analysis->fleet->bad_hosts, ::testing::ElementsAre("n5"));

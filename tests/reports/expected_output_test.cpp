@@ -7,6 +7,7 @@
 #include <assay/stored.hpp>
 #include <fstream>
 
+#include "core/utc.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/files.hpp"
 #include "host/machine.hpp"
@@ -64,7 +65,8 @@ TEST(ExpectedOutput, OfAFleetAndAComparisonOfStoredReports) {
     return (kReportsFolder / "schema-1" / name).string();
   };
   Report all = fleet({stored("check.json"), stored("burn.json"), stored("link.json"),
-                      stored("check-on-sick-stand-in-gpus.json")});
+                      stored("check-on-sick-stand-in-gpus.json")},
+                     {.now = utc_seconds("2026-12-30T00:00:00Z")});
   all.tool.version = "any";
   expect_as_stored("new-fleet", all);
   expect_as_stored("new-comparison",

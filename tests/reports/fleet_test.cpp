@@ -32,12 +32,14 @@ TEST(Fleet, ListsTheWorstFirstInAnyOrderOfFiles) {
   std::vector<Report> reports = nodes(6);
   reports.insert(reports.end(), {node("slow", 0.85), node("slower", 0.6), node("wrong")});
   make_fail(reports.back());
-  const Report report = fleet_over(reports);
+  const Scratch folder;
+  std::vector<std::string> files = store(folder, reports);
+  const Report report = fleet(files, {.now = kNow});
   EXPECT_THAT(bad_hosts(report), ElementsAre("wrong", "slower", "slow"));
   EXPECT_THAT(codes(report), ElementsAre("host-failed", "outlier", "outlier"));
   EXPECT_EQ(report.verdict, Verdict::kFail);
-  std::reverse(reports.begin(), reports.end());
-  EXPECT_EQ(to_json(fleet_over(reports)), to_json(report));
+  std::reverse(files.begin(), files.end());
+  EXPECT_EQ(to_json(fleet(files, {.now = kNow})), to_json(report));
 }
 
 TEST(Fleet, NamesTheLikelyCause) {
@@ -84,6 +86,71 @@ TEST(Fleet, AFleetOfTwoSpeedsDoesNotPass) {
   EXPECT_THAT(codes(report), Contains("peers-disagree"));
 }
 
+/// The first `slow` hosts reach `speed` in every test, with 2% of noise.
+std::vector<Report> two_groups(std::size_t count, std::size_t slow, double speed, int seed = 1) {
+  std::mt19937 draw(seed);
+  std::normal_distribution noise(1.0, 0.02);
+  std::vector<Report> reports = nodes(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    reports[i].labels["rack"] = i < slow ? "a" : "b";
+    for (Result& each : reports[i].results)
+      each.rate->value *= noise(draw) * (i < slow ? speed : 1);
+  }
+  return reports;
+}
+
+TEST(Fleet, TheSlowerOfTwoGroupsIsNamedHoweverLargeItIs) {
+  for (const std::size_t slow : {10, 18, 20, 30, 36}) {
+    const Report report = with_fleet(one_job(two_groups(40, slow, 0.8)));
+    std::vector<std::string> wanted;
+    for (const Report& each : nodes(slow)) wanted.push_back(each.hosts[0].name);
+    EXPECT_THAT(bad_hosts(report), ::testing::UnorderedElementsAreArray(wanted));
+  }
+  EXPECT_THAT(finding(fleet_over(two_groups(40, 20, 0.8)), "slow-group").evidence,
+              AllOf(HasSubstr("20 of 40 hosts"), HasSubstr("Only these have the label rack=a.")));
+}
+
+TEST(Fleet, OneGroupOrTwoFastHostsMakeNoHostSlow) {
+  for (int seed = 0; seed < 20; ++seed)
+    EXPECT_THAT(codes(with_fleet(one_job(two_groups(6 + seed, 0, 1, seed)))), IsEmpty());
+  EXPECT_THAT(bad_hosts(with_fleet(one_job(two_groups(20, 18, 0.8)))), IsEmpty());
+}
+
+TEST(Fleet, GroupByComparesAHostWithItsOwnLabel) {
+  std::vector<Report> reports = two_groups(12, 6, 0.8);
+  for (Result& each : reports[0].results) each.rate->value *= 0.8;
+  const Report report = fleet_over(reports, {.group_by = "rack"});
+  EXPECT_THAT(bad_hosts(report), ElementsAre("n0"));
+  EXPECT_THAT(finding(report, "slow-group").evidence, HasSubstr("the hosts with rack=a is"));
+  EXPECT_THAT(codes(fleet_over(two_groups(12, 6, 1), {.group_by = "rack"})), IsEmpty());
+  EXPECT_THAT([&] { fleet_over(reports, {.group_by = "row"}); },
+              ThrowsMessage<PlanError>(HasSubstr("The labels are rack.")));
+}
+
+TEST(Fleet, AJobsBadHostsAreThoseThatItsFindingsBlame) {
+  Report job = one_job(nodes(5));
+  job.verdict = Verdict::kFail;
+  job.findings = {
+      {"wrong-result", Severity::kFail, "n3"},     {"wrong-result", Severity::kFail, ""},
+      {"rank-stalled", Severity::kFail, "silent"}, {"rank-lost", Severity::kError, "n4"},
+      {"slow-node", Severity::kWarn, "n2"},        {"slow-link", Severity::kWarn, "n1"}};
+  EXPECT_THAT(bad_hosts(fleet_over({job})), ElementsAre("n3", "silent", "n2"));
+  EXPECT_THAT(bad_hosts(with_fleet(job)), ElementsAre("n3", "silent", "n2"));
+  job.findings = {job.findings[1]};
+  EXPECT_THAT(bad_hosts(fleet_over({job})), IsEmpty());
+  EXPECT_EQ(fleet_over({job}).verdict, Verdict::kFail);
+}
+
+TEST(Fleet, ASlowNodeStaysBadUntilItsLinksAreMeasuredAgain) {
+  Report clean = one_job(nodes(3));
+  clean.results = {measured("n0", "link", {{"op", "ping-pong"}}, {1e9, "B/s"})};
+  Report slow = days_ago(2, clean);
+  slow.verdict = Verdict::kWarn;
+  slow.findings = {{"slow-node", Severity::kWarn, "n2"}};
+  EXPECT_THAT(bad_hosts(fleet_over({slow, node("n2")})), ElementsAre("n2"));
+  EXPECT_THAT(bad_hosts(fleet_over({slow, clean})), IsEmpty());
+}
+
 TEST(Fleet, LostHardwareIsDriftAndMakesAHostBad) {
   std::vector<Report> reports = nodes(8);
   *reports[0].hosts[0].memory_bytes -= 4 << 20;
@@ -114,6 +181,7 @@ TEST(Fleet, NoVerdictOfAHostIsLost) {
   reports[1].verdict = Verdict::kError;
   reports[2].verdict = Verdict::kFail;
   reports[3].complete = false;
+  reports[3].ended = reports[3].started;
   const Report report = fleet_over(reports);
   EXPECT_THAT(codes(report),
               ElementsAre("host-failed", "host-unmeasured", "host-warned", "host-warned"));
@@ -136,9 +204,9 @@ TEST(Fleet, ABadFileInAFolderIsNamedAndTheRestIsAnalysed) {
   const Scratch folder;
   store(folder, nodes(3));
   folder.write("fleet.json", to_json(fleet({folder.path()})));
-  EXPECT_EQ(fleet({folder.path()}).verdict, Verdict::kPass);
+  EXPECT_EQ(fleet({folder.path()}, {.now = kNow}).verdict, Verdict::kPass);
   folder.write("rack/cut.json", "{");
-  const Report report = fleet({folder.path()});
+  const Report report = fleet({folder.path()}, {.now = kNow});
   EXPECT_EQ(report.verdict, Verdict::kWarn);
   EXPECT_THAT(finding(report, "unreadable-report").evidence, HasSubstr("cut.json: it is cut off"));
   EXPECT_EQ(report.analysis->fleet->hosts.size(), 3);
@@ -214,6 +282,7 @@ TEST(Compare, PairsTheScriptsResultsWithItsOwn) {
 TEST(Fleet, AHangThatAnyRankMayHaveCausedBlamesNoHost) {
   Report job = one_job(nodes(3));
   job.complete = false;
+  job.ended = job.started;
   job.verdict = Verdict::kFail;
   job.findings = {{"worker-stalled", Severity::kFail, "", std::nullopt, "It hung.", "Look."}};
   const Report hung = fleet_over({job});

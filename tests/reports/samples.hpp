@@ -6,6 +6,7 @@
 #include <assay/assay.hpp>
 #include <assay/stored.hpp>
 
+#include "core/utc.hpp"
 #include "support/process.hpp"
 
 namespace assay::testing {
@@ -68,7 +69,7 @@ inline void make_fail(Report& report) {
 
 /// As the ranks of one job would give it.
 inline Report one_job(const std::vector<Report>& reports) {
-  Report job{.complete = true, .verdict = Verdict::kPass};
+  Report job{.started = "2026-01-31T09:30:00Z", .complete = true, .verdict = Verdict::kPass};
   for (const Report& each : reports) {
     job.hosts.push_back(each.hosts[0]);
     job.devices.push_back(each.devices[0]);
@@ -85,9 +86,18 @@ inline std::vector<std::string> store(const Scratch& folder, const std::vector<R
   return paths;
 }
 
-inline Report fleet_over(const std::vector<Report>& reports) {
+/// An hour after `node`'s report.
+inline const double kNow = *utc_seconds("2026-01-31T10:30:00Z");
+
+inline Report days_ago(double days, Report report) {
+  report.started = utc_text(kNow - days * kSecondsPerDay);
+  return report;
+}
+
+inline Report fleet_over(const std::vector<Report>& reports, FleetOptions options = {}) {
   const Scratch folder;
-  return fleet(store(folder, reports));
+  options.now = kNow;
+  return fleet(store(folder, reports), options);
 }
 
 inline std::vector<std::string> bad_hosts(const Report& report) {

@@ -28,6 +28,8 @@ Check describe() {
       .cases = cases,
       .first_level = Level::kQuick,
       .minimum = minimum,
+      // A few milliseconds show only one moment of the machine.
+      .rate_source = [](const Result& /*result*/) { return RateSource::kErratic; },
       .device_rule = slow_core,
       .title = title,
   };
