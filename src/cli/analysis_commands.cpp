@@ -1,10 +1,19 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <assay/expectations.hpp>
 #include <assay/stored.hpp>
 #include <memory>
 
 #include "cli/options.hpp"
+#include "cli/outputs.hpp"
 #include "core/format.hpp"
 #include "diagnose/catalog.hpp"
+#include "fleet/host_names.hpp"
+#include "model/findings.hpp"
 #include "model/parse.hpp"
+#include "report/summary.hpp"
 
 namespace assay::cli {
 namespace {
@@ -39,21 +48,80 @@ Report stamp_report(Report report, const Plan& plan) {
   return apply_options(std::move(report), plan);
 }
 
+/// With a report on standard output, findings are printed only if the exit code is not 0. But
+/// nobody should miss that a file or a host was not judged.
+Report say_what_was_left_out(Report report, const Invocation& invocation) {
+  constexpr std::array kCodes{Code::kUnreadableReport, Code::kSkippedFile, Code::kInjectedReport,
+                              Code::kFutureReport, Code::kHostStale};
+  const auto is_stdout = [](const Destination& each) { return each.path == "-"; };
+  if (exit_code(report.verdict) != 0 || std::ranges::none_of(invocation.destinations, is_stdout))
+    return report;
+  for (const Notice& notice : notices_of(report)) {
+    if (!contains(kCodes, notice.code)) continue;
+    const std::string where = notice.where.empty() ? "" : " on " + notice.where;
+    write_all(STDERR_FILENO, printable(notice.code + where + ": " + notice.evidence) + "\n");
+  }
+  return report;
+}
+
+Option expect_option(const std::shared_ptr<std::vector<Expectation>>& expectations) {
+  return {"--expect", "FILE", "Judge against this TOML file of minimum rates and device counts",
+          [expectations](Text text) { append(*expectations, read_expectations(text)); }};
+}
+
+double parse_age(Text text) {
+  const double seconds = parse_duration(text);
+  if (!(seconds >= 1 && seconds < 1e12)) throw_bad_value(text, "a duration such as 36h or 30d");
+  return seconds;
+}
+
 Command fleet_command(Invocation& invocation) {
   auto paths = std::make_shared<Paths>();
-  return {"fleet",
-          "Find outliers, configuration drift and failures in many reports",
-          "assay fleet reports/ --html fleet.html\n"
-          "sbatch --exclude=\"$(assay fleet reports/ --bad-hosts)\" job.sh",
+  auto options = std::make_shared<FleetOptions>();
+  return {
+      "fleet",
+      "Find outliers, configuration drift and failures in many reports",
+      "assay fleet reports/ --html fleet.html\n"
+      "assay fleet reports/ --max-age 36h\n"
+      "sbatch --exclude=\"$(assay fleet reports/ --bad-hosts)\" job.sh",
+      {paths_option("PATH", "Report files, or folders to search for *.json", paths),
+       {"--bad-hosts", "", "Print only the hosts to exclude from jobs, for sbatch --exclude",
+        [&](const std::string&) {
+          invocation.destinations.push_back({to_bad_hosts, "--bad-hosts", "-"});
+        }},
+       {"--max-age", "DURATION", "A host is stale if its newest report is older (default: 7d)",
+        [options](Text text) { options->max_age_seconds = parse_age(text); }},
+       {"--hosts", "LIST", "Hosts that must have a report that is not stale, such as n[01-64]",
+        [options](Text text) { append(options->hosts, expand_host_list(text)); }},
+       {"--group-by", "LABEL", "Compare a host only with those that have its value of this label",
+        [options](Text text) { options->group_by = text; }},
+       expect_option({options, &options->expectations})},
+      [paths, options, &invocation] {
+        if (paths->empty()) throw PlanError("`assay fleet PATH...` needs reports or a folder");
+        invocation.produce = [paths, options, asked = invocation] {
+          return say_what_was_left_out(stamp_report(fleet(*paths, *options), asked.plan), asked);
+        };
+      },
+      CommandKind::kReadsReports};
+}
+
+Command history_command(Invocation& invocation) {
+  auto paths = std::make_shared<Paths>();
+  auto options = std::make_shared<HistoryOptions>();
+  return {"history",
+          "Show each host and device over time, and find steps and declines",
+          "assay history reports/\nassay history reports/ --html history.html",
           {paths_option("PATH", "Report files, or folders to search for *.json", paths),
-           {"--bad-hosts", "", "Print only the hosts to exclude from jobs, for sbatch --exclude",
-            [&](const std::string&) {
-              invocation.destinations.push_back({to_bad_hosts, "--bad-hosts", "-"});
-            }}},
-          [paths, &invocation] {
-            if (paths->empty()) throw PlanError("`assay fleet PATH...` needs reports or a folder");
-            invocation.produce = [paths, plan = invocation.plan] {
-              return stamp_report(fleet(*paths), plan);
+           {"--host", "NAME", "Show only this host, and the GPUs that have been in it",
+            [options](Text text) { append(options->hosts, expand_host_list(text)); }},
+           {"--since", "DURATION", "Leave out reports that are older than this, such as 90d",
+            [options](Text text) { options->since_seconds = parse_age(text); }}},
+          [paths, options, &invocation] {
+            if (paths->empty())
+              throw PlanError("`assay history PATH...` needs reports or a folder");
+            invocation.produce = [paths, options, asked = invocation] {
+              return say_what_was_left_out(stamp_report(history(*paths, *options), asked.plan),
+                                           asked);
             };
           },
           CommandKind::kReadsReports};
@@ -86,18 +154,22 @@ Command compare_command(Invocation& invocation) {
 
 Command report_command(Invocation& invocation) {
   auto paths = std::make_shared<Paths>();
-  return {"report",
-          "Print a saved report, or convert it to another format",
-          "assay report node7.json --html node7.html\nassay report node7.json --markdown -",
-          {paths_option("FILE", "A report, or the PyTorch script's JSON (- for standard input)",
-                        paths)},
-          [paths, &invocation] {
-            require_files(*paths, 1, "assay report FILE");
-            invocation.produce = [paths, plan = invocation.plan] {
-              return apply_options(read_report((*paths)[0]), plan);
-            };
-          },
-          CommandKind::kReadsReports};
+  auto expectations = std::make_shared<std::vector<Expectation>>();
+  return {
+      "report",
+      "Print a saved report, or convert it to another format",
+      "assay report node7.json --html node7.html\nassay report node7.json --markdown -",
+      {paths_option("FILE", "A report, or the PyTorch script's JSON (- for standard input)", paths),
+       expect_option(expectations)},
+      [paths, expectations, &invocation] {
+        require_files(*paths, 1, "assay report FILE");
+        invocation.produce = [paths, expectations, plan = invocation.plan] {
+          Report report = read_report((*paths)[0]);
+          if (!expectations->empty()) report = with_expectations(std::move(report), *expectations);
+          return apply_options(std::move(report), plan);
+        };
+      },
+      CommandKind::kReadsReports};
 }
 
 Command explain_command(Invocation& invocation) {
@@ -117,8 +189,8 @@ Command explain_command(Invocation& invocation) {
 }  // namespace
 
 std::vector<Command> analysis_commands(Invocation& invocation) {
-  return {fleet_command(invocation), compare_command(invocation), report_command(invocation),
-          explain_command(invocation)};
+  return {fleet_command(invocation), history_command(invocation), compare_command(invocation),
+          report_command(invocation), explain_command(invocation)};
 }
 
 }  // namespace assay::cli

@@ -3,36 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "core/utc.hpp"
 #include "model/check.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
 #include "report/health_listing.hpp"
+#include "report/history_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_parts.hpp"
 
 namespace assay {
 namespace {
-
-Cell figure_cell(const std::string& text, double order, Color color = Color::kNone) {
-  Cell cell(text, color);
-  cell.order = order;
-  return cell;
-}
-
-Cell rate_cell(std::optional<double> rate, const std::string& unit) {
-  return rate ? figure_cell(format_rate(*rate, unit), *rate) : "";
-}
-
-Cell share_cell(std::optional<double> share, int decimals = 0) {
-  return share ? figure_cell(fmt::format("{:.{}f}%", 100 * *share, decimals), *share) : "";
-}
-
-Cell count_cell(std::size_t count, Color color = Color::kNone) {
-  return figure_cell(std::to_string(count), static_cast<double>(count), color);
-}
 
 Cell trend_cell(const Change& change) {
   constexpr std::array<std::pair<const char*, Color>, 6> kTrends{{{"same", Color::kDim},
@@ -43,6 +28,20 @@ Cell trend_cell(const Change& change) {
                                                                   {"only new", Color::kDim}}};
   const auto& [text, color] = kTrends[static_cast<std::size_t>(change.trend)];
   return {std::string(text) + (change.verified ? "" : ", unverified"), color};
+}
+
+/// The age of each report that counts, newest first.
+Cell ages_cell(const Standing& host) {
+  constexpr std::size_t kShown = 3;
+  const auto text = [](const UsedReport& each) -> std::string {
+    return !each.age_seconds       ? "no date"
+           : *each.age_seconds < 0 ? "future"
+                                   : format_age(*each.age_seconds);
+  };
+  Cell cell(abbreviate_list(texts_of(host.reports, text), kShown),
+            host.stale ? Color::kYellow : Color::kNone);
+  cell.order = host.age_seconds;
+  return cell;
 }
 
 std::string note_on(const Result& result) {
@@ -87,6 +86,38 @@ Listing report_metrics_listing(const Check& check, const Report& report) {
 }
 
 }  // namespace
+
+Cell figure_cell(const std::string& text, double order, Color color) {
+  Cell cell(text, color);
+  cell.order = order;
+  return cell;
+}
+
+Cell rate_cell(std::optional<double> rate, const std::string& unit) {
+  return rate ? figure_cell(format_rate(*rate, unit), *rate) : "";
+}
+
+Cell share_cell(std::optional<double> share, int decimals) {
+  return share ? figure_cell(fmt::format("{:.{}f}%", 100 * *share, decimals), *share) : "";
+}
+
+Cell count_cell(std::size_t count, Color color) {
+  return figure_cell(std::to_string(count), static_cast<double>(count), color);
+}
+
+Cell verdict_cell(Verdict verdict) {
+  return figure_cell(name_of(verdict), -severity_rank(verdict), color_of(verdict));
+}
+
+std::string machine_name(const std::string& name, const std::optional<std::string>& id) {
+  constexpr std::size_t kShown = 8;
+  return id ? fmt::format("{} ({})", name, id->substr(0, kShown)) : name;
+}
+
+std::string difference_text(const Difference& each) {
+  return fmt::format("{}{}: {} -> {}", each.what, each.host ? " on " + *each.host : "",
+                     each.old_value.value_or("none"), each.new_value.value_or("none"));
+}
 
 Listing trim_listing(Listing listing, std::size_t most) {
   std::vector<Row>& rows = listing.rows;
@@ -200,10 +231,35 @@ Listing machines_listing(const Report& report) {
   return listing;
 }
 
+Listing standings_listing(const Fleet& fleet) {
+  std::map<std::string_view, std::size_t> places;
+  for (const std::string& name : fleet.bad_hosts) places.emplace(name, places.size());
+  std::multimap<std::tuple<std::size_t, int, double>, const Standing*> order;
+  for (const Standing& host : fleet.hosts) {
+    const bool bad = host.verdict != Verdict::kPass && places.contains(host.host);
+    order.emplace(std::tuple{bad ? places[host.host] : places.size(), -severity_rank(host.verdict),
+                             -host.age_seconds.value_or(0)},
+                  &host);
+  }
+  Listing listing{"Hosts",
+                  "llllrrll",
+                  {{"host", "label", "verdict", "bad", "age", "slowest", "findings", "files"}}};
+  for (const auto& [key, host] : order) {
+    const auto file = [](const UsedReport& each) { return each.file; };
+    listing.rows.push_back({machine_name(host->host, host->id), host->label.value_or(""),
+                            verdict_cell(host->verdict),
+                            std::get<0>(key) < places.size() ? "yes" : "", ages_cell(*host),
+                            share_cell(host->least_share), join(host->findings),
+                            abbreviate_list(texts_of(host->reports, file), 3)});
+  }
+  return listing;
+}
+
 Listing groups_listing(const Fleet& fleet) {
-  Listing listing{"Identical devices, same test",
-                  "llrrrrr",
-                  {{"work", "device", "peers", "median", "spread", "slowest", "outliers"}}};
+  Listing listing{
+      "Identical devices, same test",
+      "lllrrrrr",
+      {{"work", "device", "label", "peers", "median", "spread", "slowest", "outliers"}}};
   for (const PeerGroup& group : fleet.groups) {
     std::size_t rated = 0;
     std::size_t outliers = 0;
@@ -218,8 +274,9 @@ Listing groups_listing(const Fleet& fleet) {
     }
     if (rated == 0) continue;
     listing.rows.push_back(
-        {group.title + (verified ? "" : " (unverified)"), group.device_name, count_cell(rated),
-         rate_cell(group.median, group.unit), share_cell(group.spread, 1), share_cell(least),
+        {group.title + (verified ? "" : " (unverified)"), group.device_name,
+         group.label.value_or(""), count_cell(rated), rate_cell(group.median, group.unit),
+         share_cell(group.spread, 1), share_cell(least),
          !group.judged ? Cell("not judged", Color::kDim)
                        : count_cell(outliers, outliers > 0 ? Color::kYellow : Color::kNone)});
   }
@@ -273,8 +330,14 @@ std::vector<Listing> listings_of(const Report& report, std::size_t most_rows) {
     if (!listing.empty()) listings.push_back(trim_listing(std::move(listing), most_rows));
   };
   if (const Fleet* fleet = fleet_of(report)) {
+    add(standings_listing(*fleet));
     add(outliers_listing(*fleet));
     add(groups_listing(*fleet));
+  }
+  if (const History* history = history_of(report)) {
+    for (const auto listing :
+         {shifts_listing, faults_listing, host_records_listing, series_listing})
+      add(listing(*history));
   }
   if (const Comparison* comparison = comparison_of(report)) {
     add(changes_listing(*comparison));
