@@ -18,6 +18,7 @@ std::string placement_maps(const Report& report);
 std::string link_matrices(const Report& report);
 
 std::string distributions(const Report& report);
+std::string history_charts(const Report& report);
 
 /// The device's id, after its host and rank where the report has several.
 std::string place_of(const Report& report, const Result& result);

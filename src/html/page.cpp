@@ -101,7 +101,7 @@ std::string to_html(const Report& report) {
   }
   std::string figures;
   for (const auto draw : {change_bars, distributions, ceiling_bars, size_charts, memory_charts,
-                          rooflines, burn_charts, placement_maps, link_matrices})
+                          rooflines, burn_charts, placement_maps, link_matrices, history_charts})
     figures += draw(report);
   std::string body = header_markup(report) + section("Findings", cards);
   if (!figures.empty()) body += section("Figures", R"(<div class="figures">)" + figures + "</div>");

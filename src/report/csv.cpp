@@ -6,10 +6,12 @@
 #include <assay/stored.hpp>
 
 #include "core/text.hpp"
+#include "core/utc.hpp"
 #include "model/health.hpp"
 #include "model/result.hpp"
 #include "report/analysis_fields.hpp"
 #include "report/health_listing.hpp"
+#include "report/history_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay {
@@ -172,9 +174,26 @@ std::string comparison_csv(const Comparison& comparison) {
   return text;
 }
 
+std::string history_csv(const History& history) {
+  std::string text = "host,device,device_name,serial,uuid,work,unit,started,rate\n";
+  for (const RateSeries& series : history.series) {
+    CsvRow start;
+    start.text(series.host).text(series.device).text(series.device_name);
+    start.text(series.serial.value_or("")).text(series.uuid.value_or(""));
+    start.text(series.title).text(series.unit);
+    for (std::size_t i = 0; i < std::min(series.times.size(), series.rates.size()); ++i) {
+      CsvRow row = start;
+      row.text(utc_text(static_cast<double>(series.times[i])));
+      text += row.number(std::optional(series.rates[i])).line();
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string to_csv(const Report& report) {
+  if (const History* history = history_of(report)) return history_csv(*history);
   if (const Comparison* comparison = comparison_of(report)) return comparison_csv(*comparison);
   if (is_health_only(report)) return health_csv(report);
   const Fleet* fleet = fleet_of(report);

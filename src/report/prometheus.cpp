@@ -10,6 +10,7 @@
 #include "model/health.hpp"
 #include "model/result.hpp"
 #include "report/analysis_fields.hpp"
+#include "report/history_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay {
@@ -196,6 +197,22 @@ void expose_fleet(Exposition& out, const Fleet& fleet) {
   }
 }
 
+void expose_history(Exposition& out, const History& history) {
+  for (const RateSeries& series : history.series) {
+    const Shift* shift = main_shift(series);
+    if (shift == nullptr || !shift->lasting) continue;
+    out.add(
+        {"history_shift_ratio", "The rate after a lasting step or decline, over that before."},
+        out.distinct({{"host", series.host}, {"device", series.device}, {"work", series.title}}),
+        shift->after / shift->before);
+  }
+  for (const FaultRecord& fault : history.faults) {
+    out.add({"history_fault_episodes", "Number of separate times that a part had this finding."},
+            {{"host", fault.host}, {"part", fault.part.value_or("")}, {"code", fault.code}},
+            static_cast<double>(fault.episodes));
+  }
+}
+
 }  // namespace
 
 std::string to_prometheus(const Report& report) {
@@ -210,6 +227,7 @@ std::string to_prometheus(const Report& report) {
     if (host.health && !host.health->with_tests) expose_health(out, host.name, *host.health);
   }
   if (const Fleet* fleet = fleet_of(report)) expose_fleet(out, *fleet);
+  if (const History* history = history_of(report)) expose_history(out, *history);
   if (const Comparison* comparison = comparison_of(report)) {
     for (const Change& change : comparison->changes) {
       out.add(

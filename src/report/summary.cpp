@@ -13,6 +13,7 @@
 #include "model/health.hpp"
 #include "model/names.hpp"
 #include "report/health_listing.hpp"
+#include "report/history_listing.hpp"
 #include "report/text_job.hpp"
 
 namespace assay {
@@ -21,6 +22,8 @@ namespace {
 std::vector<std::string> fleet_summary(const Fleet& fleet) {
   std::vector<std::string> notes{
       fmt::format("{} of {} bad", fleet.bad_hosts.size(), counted(fleet.hosts.size(), "host"))};
+  if (const auto stale = std::ranges::count_if(fleet.hosts, &Standing::stale))
+    notes.push_back(fmt::format("{} stale", stale));
   if (fleet.repeated > 0) notes.push_back(counted(fleet.repeated, "repeat") + " counted once");
   if (fleet.superseded > 0)
     notes.push_back(counted(fleet.superseded, "older report") + " left out");
@@ -92,6 +95,10 @@ std::string subject_of(const Report& report) {
                        pair->old_hosts, pair->old_started);
   }
   if (const Fleet* fleet = fleet_of(report)) return counted(fleet->hosts.size(), "host");
+  if (const History* history = history_of(report)) {
+    const auto& hosts = history->hosts;
+    return "History of " + (hosts.size() == 1 ? hosts[0].host : counted(hosts.size(), "host"));
+  }
   return report.hosts.size() == 1 ? report.hosts[0].name : counted(report.hosts.size(), "host");
 }
 
@@ -116,6 +123,8 @@ std::string verdict_summary(const Report& report) {
     if (declined > 0) notes.push_back(fmt::format("{} more unsupported", declined));
   } else if (const Fleet* fleet = fleet_of(report)) {
     notes = fleet_summary(*fleet);
+  } else if (const History* history = history_of(report)) {
+    notes = history_summary(*history);
   } else if (!is_health_only(report)) {
     notes = {"nothing was measured"};
     append(notes, coverage_of(report));

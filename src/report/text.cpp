@@ -8,7 +8,9 @@
 #include "core/format.hpp"
 #include "model/health.hpp"
 #include "model/names.hpp"
+#include "report/analysis_text.hpp"
 #include "report/health_listing.hpp"
+#include "report/history_listing.hpp"
 #include "report/listings.hpp"
 #include "report/summary.hpp"
 #include "report/text_job.hpp"
@@ -59,16 +61,12 @@ std::string skipped_text(const Report& report) {
 
 std::string body_text(const Report& report, const TextStyle& style) {
   if (const Comparison* comparison = comparison_of(report)) {
-    return printable(subject_of(report)) + "\n" +
-           listing_text(changes_listing(*comparison), style.color) +
-           (comparison->environment.empty()
-                ? "\nChanges in the environment: none\n"
-                : listing_text(environment_listing(*comparison), style.color));
+    return comparison_text(*comparison, style.color);
   }
   if (const Fleet* fleet = fleet_of(report); fleet != nullptr && report.hosts.empty()) {
-    return subject_of(report) + " in " + counted(fleet->reports, "report") + "\n" +
-           listing_text(groups_listing(*fleet), style.color);
+    return fleet_text(*fleet, style.color);
   }
+  if (const History* history = history_of(report)) return history_text(*history, style.color);
   if (is_health_only(report) && !style.machine) {
     std::string text;
     if (report.hosts.size() == 1) {

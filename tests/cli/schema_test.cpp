@@ -25,7 +25,8 @@ TEST(Schema, DescribesTheReportOfEveryCommand) {
     assay compare 2.json 2.json --json 9.json
     assay placement --n 64 --iters 1 --json 10.json
     assay memtest $cpu --memory 1MiB --inject bitflip --json 11.json
-    )" + kValidate + " $(printf -- '-i %s.json ' 1 2 3 4 5 6 7 8 9 10 11) 2>&3");
+    assay history 2.json 5.json --json 12.json
+    )" + kValidate + " $(printf -- '-i %s.json ' 1 2 3 4 5 6 7 8 9 10 11 12) 2>&3");
   EXPECT_EQ(run.code, 0) << run.out;
   EXPECT_NE(shell("assay info --device cpu --json - | sed 's/\"pass\"/\"fine\"/' > r.json; " +
                   kValidate + " -i r.json")
