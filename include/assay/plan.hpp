@@ -121,7 +121,8 @@ struct PlacementTask {
   std::uint64_t n = 4096;
   Dtype dtype = Dtype::kFp32;
   std::vector<GemmOp> ops{GemmOp::kMatmul, GemmOp::kTensordot};
-  bool affinity_only = false;  // start the threads, and multiply nothing
+  bool affinity_only = false;          // start the threads, and multiply nothing
+  std::vector<std::string> program{};  // watch this command instead; `run` refuses it
 };
 
 /// Latency and bandwidth between ranks and between GPUs. It is a plan's only task.
@@ -181,6 +182,7 @@ struct Plan {
   // Only copied to the report:
   std::vector<std::string> command;
   std::map<std::string, std::string> labels;
+  std::optional<std::string> host_name;  // absent: the scheduler's, or else the kernel's
 };
 
 /// The plan's first task of that kind, or null.

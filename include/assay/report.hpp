@@ -44,7 +44,7 @@ enum class GpuState {
   kNoDriver,  // it is only seen on the PCI bus
   kDisplay    // it is there to drive a screen
 };
-enum class Launcher { kNone, kOpenMpi, kMpich, kSlurm };
+enum class Launcher { kNone, kOpenMpi, kMpich, kSlurm, kIntelMpi, kTorchrun };
 /// A stalled rank stopped responding; a lost one did not respond when the job was stopped.
 enum class RankState { kRunning, kFinished, kStalled, kLost };
 enum class PartKind { kHost, kDevice, kCore, kMemory, kPort, kLink };
@@ -162,6 +162,8 @@ struct Host {
   std::vector<HostGpu> gpus;                   // empty where only the CPU was asked for
   std::optional<Health> health;
   std::optional<std::string> id;  // tells machines with the same name apart, and outlasts a reboot
+  std::optional<std::string> boot_id;   // tells them apart until they reboot
+  std::optional<std::string> hostname;  // the kernel's name for it, if `name` is another
 };
 
 struct Device {
@@ -180,6 +182,19 @@ struct Device {
 
 struct Thread {
   CpuList allowed, ran;
+  std::string name{};  // in the user's program
+};
+
+/// The user's program on one rank, as `placement -- COMMAND` saw it.
+struct Program {
+  std::optional<int> exit_code, signal;  // neither, if its end was not seen
+  double seconds = 0;
+  // While the rank's `threads` worked: for how long, and the time that they got and waited for.
+  double busy_seconds = 0, cpu_over_wall = 0;
+  std::optional<double> waiting_over_wall;
+  bool threaded = false;  // it loaded OpenMP or a BLAS
+  bool uses_gpu = false;
+  bool own_count = false, own_binding = false;  // these did not come from the rank's variables
 };
 
 struct VisibleGpu {
@@ -202,8 +217,10 @@ struct Rank {
   Texts environment;
   std::optional<std::uint32_t> threads_asked;
   std::optional<std::string> threads_from;  // "--threads" or a variable; absent: one for each CPU
-  std::optional<std::string> binding;       // "default" (close, on cores) or "environment"
+  std::optional<std::string> binding;       // "none", "environment" or "ignored"
   std::vector<Thread> threads;
+  std::optional<std::uint32_t> threads_used;  // if the library or the program decides on it
+  std::optional<Program> program;
 };
 
 /// How the job was started.
@@ -213,6 +230,7 @@ struct Launch {
   std::optional<std::string> mpi;       // the library
   std::optional<std::string> mismatch;  // why the ranks could not connect
   bool container = false, root = false;
+  std::optional<int> local_ranks{};  // on this host, where each host writes its own report
 };
 
 /// The memory plan of `placement`.
@@ -220,6 +238,8 @@ struct Placement {
   std::uint64_t n = 0;
   std::uint64_t matrix_bytes = 0, rank_bytes = 0, total_bytes = 0;
   bool affinity_only = false;
+  std::vector<std::string> program{};  // what each rank ran instead of the products
+  bool named_blas = false;             // the BLAS is the user's, and does not stand in for another
 };
 
 /// Per iteration.

@@ -32,6 +32,8 @@ struct Command {
   /// Completes the plan once all options are applied.
   std::function<void()> finish;
   CommandKind reach = CommandKind::kMeasures;
+  /// Takes the words after `--`, in a command that runs another program.
+  std::function<void(std::vector<std::string>)> take_program{};
 };
 
 }  // namespace assay

@@ -31,7 +31,9 @@ constexpr auto names(Status) { return in_order("pass", "warn", "fail", "unsuppor
 constexpr auto names(Verdict) { return in_order("pass", "warn", "fail", "error"); }
 constexpr auto names(Severity) { return in_order("info", "warn", "fail", "error"); }
 constexpr auto names(CeilingSource) { return in_order("measured", "computed", "table"); }
-constexpr auto names(Launcher) { return in_order("none", "openmpi", "mpich", "slurm"); }
+constexpr auto names(Launcher) {
+  return in_order("none", "openmpi", "mpich", "slurm", "intelmpi", "torchrun");
+}
 constexpr auto names(RankState) { return in_order("running", "finished", "stalled", "lost"); }
 constexpr auto names(Cause) {
   return in_order("wrong-result", "worker-died", "worker-stalled", "device-fault", "too-hot",

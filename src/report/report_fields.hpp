@@ -24,16 +24,20 @@ ASSAY_FIELDS(Host, name, id, system, cpu_model, sockets, cores, cpus, caches, nu
              memory_bytes, free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
-             planned_bytes, if_any(gpus), health);
+             planned_bytes, if_any(gpus), health, boot_id, hostname);
 ASSAY_FIELDS(Device, host, id, backend, name, gpu, uuid, pci_address, architecture, problem,
              memory_bytes, cache_bytes, compute_units, threads, clock_hertz, memory_clock_hertz,
              engines, if_any(instruction_sets), rank, if_any(display), serial, firmware);
-ASSAY_FIELDS(Thread, allowed, ran);
+ASSAY_FIELDS(Thread, allowed, ran, if_any(name));
+ASSAY_FIELDS(Program, exit_code, signal, seconds, busy_seconds, cpu_over_wall, waiting_over_wall,
+             threaded, uses_gpu, own_count, own_binding);
 ASSAY_FIELDS(VisibleGpu, id, identity, numa_node, own);
-ASSAY_FIELDS(Launch, launcher, ranks, mpi, mismatch, container, root);
-ASSAY_FIELDS(Placement, n, matrix_bytes, rank_bytes, total_bytes, affinity_only);
+ASSAY_FIELDS(Launch, launcher, ranks, mpi, mismatch, container, root, local_ranks);
+ASSAY_FIELDS(Placement, n, matrix_bytes, rank_bytes, total_bytes, affinity_only, if_any(program),
+             if_any(named_blas));
 ASSAY_FIELDS(Rank, rank, host, pid, cpus, numa, if_any(share), if_any(gpus), state,
-             if_any(environment), threads_asked, threads_from, binding, if_any(threads));
+             if_any(environment), threads_asked, threads_from, binding, if_any(threads),
+             threads_used, program);
 ASSAY_FIELDS(Seconds, median, min, max, samples);
 ASSAY_FIELDS(Rate, value, unit);
 ASSAY_FIELDS(Ceiling, value, source, data_sheet, healthy_share);
