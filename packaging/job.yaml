@@ -21,9 +21,9 @@ spec:
         - name: assay
           image: REGISTRY/assay
           # With --device gpu, a node whose GPUs are absent does not pass.
-          args: [check, --level, standard, --device, gpu, --label, node=$(NODE)]
+          args: [check, --level, standard, --device, gpu]
           env:
-            - name: NODE
+            - name: NODE_NAME # names the host in the report
               valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
           resources:
             # No CPU limit: assay would report it as cpu-quota.

@@ -12,6 +12,8 @@
 #include "core/text.hpp"
 #include "host/cgroup.hpp"
 #include "host/gpu_survey.hpp"
+#include "host/identity.hpp"
+#include "host/launcher.hpp"
 #include "host/os.hpp"
 
 extern char** environ;
@@ -61,6 +63,7 @@ Machine describe_machine(const Topology& topology, const CpuList& allowed, const
   uname(&system);
   host.name = system.nodename;
   host.system = fmt::format("{} {} {}", system.sysname, system.release, system.machine);
+  identify_host(host, root, variables_of(environment));
   topology.describe(host, allowed);
 
   const CgroupLimits limits = read_cgroup_limits(root);

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "placement/cpus.hpp"
+#include "placement/host_names.hpp"
 
 namespace assay {
 namespace {
@@ -39,8 +40,8 @@ void split_mask(const Host& host, const LocalRanks& locals) {
 void partition_cpus(const Host& host, const LocalRanks& locals) {
   std::map<CpuList, LocalRanks> by_mask;
   for (const LocalRank& local : locals) {
-    // The user's own binding is reported, not corrected.
-    if (local.rank->binding != "environment") by_mask[local.rank->cpus].push_back(local);
+    // Only `placement` records a binding. It reports a shared mask, and does not correct it.
+    if (!local.rank->binding) by_mask[local.rank->cpus].push_back(local);
   }
   for (const auto& [mask, sharers] : by_mask) {
     if (sharers.size() > 1) split_mask(host, sharers);
@@ -105,9 +106,11 @@ std::vector<int> nodes_of(const Host& host, const CpuList& cpus) {
 std::vector<Share> partition_hosts(const std::vector<const Report*>& reports) {
   std::vector<Share> shares(reports.size());
   std::map<std::string, std::pair<const Report*, LocalRanks>> by_host;
+  const std::vector<std::string> names = distinct_host_names(reports);
   for (std::size_t i = 0; i < reports.size(); ++i) {
     const Rank& rank = reports[i]->ranks.at(0);
-    auto& locals = by_host.try_emplace(rank.host, reports[i], LocalRanks{}).first->second.second;
+    shares[i].host_name = names[i];
+    auto& locals = by_host.try_emplace(names[i], reports[i], LocalRanks{}).first->second.second;
     shares[i].first_on_host = locals.empty();
     locals.push_back({&rank, &shares[i]});
   }

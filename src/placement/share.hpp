@@ -9,6 +9,7 @@
 namespace assay {
 
 struct Share {
+  std::string host_name;          // no other machine of the job has it
   CpuList cpus;                   // empty: all that the rank may use
   std::vector<std::string> gpus;  // identities
   std::uint32_t neighbours = 1;   // the ranks on this host, this one included
