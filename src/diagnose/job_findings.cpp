@@ -11,6 +11,19 @@ namespace {
 
 using Findings = std::vector<Finding>;
 
+std::string launcher_advice(Launcher launcher) {
+  switch (launcher) {
+    case Launcher::kSlurm:
+      return "Use `srun --mpi=pmix` for Open MPI, or `srun --mpi=pmi2` for MPICH.";
+    case Launcher::kIntelMpi:
+      return "Load Intel MPI's environment (its vars.sh, module or conda environment), and build "
+             "assay with MPICH or Intel MPI.";
+    case Launcher::kTorchrun:
+      return "Unset ASSAY_MPI. Between hosts, set ASSAY_PORT to a free port of MASTER_ADDR.";
+    default: return "Unset ASSAY_MPI, and build assay with the MPI that this launcher belongs to.";
+  }
+}
+
 void mismatch(const Report& report, Findings& findings) {
   if (!report.launch || !report.launch->mismatch) return;
   const Launch& launch = *report.launch;
@@ -19,11 +32,7 @@ void mismatch(const Report& report, Findings& findings) {
        report.hosts.empty() ? "" : report.hosts[0].name, std::nullopt,
        fmt::format("{} started {} ranks, but {}. Nothing was measured.",
                    launcher_title(launch.launcher), launch.ranks, *launch.mismatch),
-       std::string(
-           launch.launcher == Launcher::kSlurm
-               ? "Use `srun --mpi=pmix` for Open MPI, or `srun --mpi=pmi2` for MPICH."
-               : "Unset ASSAY_MPI, and build assay with the MPI that this launcher belongs to.") +
-           " For a separate run on each rank, set ASSAY_MPI=none."});
+       launcher_advice(launch.launcher) + " For a separate run on each rank, set ASSAY_MPI=none."});
 }
 
 void silent_ranks(const Report& report, Findings& findings) {

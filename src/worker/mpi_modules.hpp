@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "modules/mpi_table.h"
+
+namespace assay {
+
+/// The table for a LaunchInfo's `module`. Throws std::runtime_error if it does not load.
+const assay_mpi& load_mpi(const std::string& module);
+
+}  // namespace assay
