@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "checks/link/link.hpp"
+#include "host/identity.hpp"
 
 namespace assay::cluster {
 
@@ -79,6 +80,8 @@ void Coordinator::release() {
       earliest == Stage::kSetup ? shares_of(ranks) : std::vector<Share>(ranks.size());
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     members_[ranks[i]].waiting.reset();
+    // The rank may stall before it sends its report again.
+    if (earliest == Stage::kSetup) set_host_name(members_[ranks[i]].report, shares[i].host_name);
     outbox_.push_back({ranks[i], BarrierReleased{all_running, std::move(shares[i])}});
   }
 }

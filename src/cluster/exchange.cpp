@@ -1,21 +1,15 @@
 #include "cluster/exchange.hpp"
 
 #include <fmt/format.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "checks/link/link.hpp"
 #include "core/clock.hpp"
+#include "host/identity.hpp"
 
 namespace assay::cluster {
-
-std::string host_name() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
 
 Exchange::Exchange(MpiWorker& mpi, int rank, int size, double timeout_seconds, const Plan& plan,
                    std::atomic<int>& stop_signal)
@@ -25,7 +19,7 @@ Exchange::Exchange(MpiWorker& mpi, int rank, int size, double timeout_seconds, c
       size_(size),
       timeout_seconds_(timeout_seconds),
       stop_signal_(stop_signal),
-      host_(host_name()),
+      host_(host_name(plan)),
       polled_at_(now_seconds()) {
   if (rank == 0) coordinator_.emplace(size, timeout_seconds, links_of(plan).has_value());
 }
@@ -104,6 +98,7 @@ std::optional<BarrierReleased> Exchange::barrier(Stage stage) {
   log_("waiting for all ranks at stage {}", name_of(stage));
   send(BarrierReached{stage});
   wait_until([&] { return released_ || halted_; });
+  if (released_ && stage == Stage::kSetup) host_ = released_->share.host_name;
   log_("{} stage {}", released_ ? "starting" : "stopped before", name_of(stage));
   return std::exchange(released_, {});
 }

@@ -65,7 +65,4 @@ class Exchange {
   double polled_at_, heartbeat_at_ = 0, silent_seconds_ = 0;
 };
 
-/// This machine's name.
-std::string host_name();
-
 }  // namespace assay::cluster

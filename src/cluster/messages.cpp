@@ -7,7 +7,8 @@
 
 namespace assay {
 
-ASSAY_FIELDS(Share, cpus, gpus, neighbours, first_on_host, memory_bytes, refused, link_ranks);
+ASSAY_FIELDS(Share, host_name, cpus, gpus, neighbours, first_on_host, memory_bytes, refused,
+             link_ranks);
 
 }  // namespace assay
 

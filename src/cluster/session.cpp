@@ -10,6 +10,7 @@
 #include "cluster/links.hpp"
 #include "core/clock.hpp"
 #include "diagnose/diagnose.hpp"
+#include "host/identity.hpp"
 #include "host/machine.hpp"
 
 namespace assay::cluster {
@@ -23,6 +24,13 @@ constexpr double kMinStartSeconds = 30;
 constexpr unsigned kReportSeconds = 3;
 constexpr double kPublishSeconds = 0.1;
 
+void skip_rank_links(const Plan& plan, Report& report) {
+  const std::string why = "torchrun starts no MPI, so use mpirun or srun";
+  report.skipped.push_back({"MPI links between ranks", why});
+  if (measures_only_links(plan) && report.ranks[0].rank == 0)
+    report.problems.push_back({report.hosts[0].name, "link", why, true});
+}
+
 }  // namespace
 
 Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
@@ -30,7 +38,7 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
       process_(detect_launcher(variables_of(current_environment()))),
       launch_{process_.launcher, process_.size},
       timeout_seconds_(std::max(timeout_of(plan), kMinRankTimeout)) {
-  launch_.container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0;
+  launch_.container = is_container("/", variables_of(current_environment()));
   launch_.root = geteuid() == 0;
   try {
     join(stop_signal);
@@ -48,7 +56,8 @@ void Session::join(std::atomic<int>& stop_signal) {
   if (process_.size == 1 && task_in<PlacementTask>(plan_) == nullptr) return;
   if (process_.module.empty()) throw std::runtime_error("the launcher provided no PMI or PMIx");
   const Log log{plan_.verbose};
-  log("rank {} of {} on {} loads {}", process_.rank, process_.size, host_name(), process_.module);
+  log("rank {} of {} on {} loads {}", process_.rank, process_.size, host_name(plan_),
+      process_.module);
   // A single rank needs no MPI_Init, which would fail if a script ran assay twice.
   const MpiStart start{plan_, process_.module, process_.size > 1, timeout_seconds_};
   const auto [library, rank, size] = std::get<MpiStarted>(
@@ -72,7 +81,8 @@ std::optional<Launch> Session::launch() const {
 Share Session::register_rank(const Report& own) {
   if (!exchange_) return Communicator::register_rank(own);
   exchange_->send(ReportUpdate{own});
-  return share_ = exchange_->barrier(Stage::kSetup).value_or(BarrierReleased{}).share;
+  const auto released = exchange_->barrier(Stage::kSetup);
+  return share_ = released ? released->share : Share{.host_name = own.hosts[0].name};
 }
 
 bool Session::barrier(Stage stage) {
@@ -90,14 +100,15 @@ Report Session::start_failure_report() const {
   }
   Report report = blank_report(plan_);
   report.launch = launch_;
-  if (start_failure_) report.problems.push_back({host_name(), "rank 0", *start_failure_, true});
+  if (start_failure_)
+    report.problems.push_back({host_name(plan_), "rank 0", *start_failure_, true});
   return diagnose(report);
 }
 
 Report Session::lost_worker_report(const MpiWorkerLost& error) {
   if (!is_root()) {
     throw RankError(fmt::format("fail: {}: rank {} on {}: {}.", name_of(error.cause), rank(),
-                                host_name(), error.what()),
+                                exchange_->host(), error.what()),
                     Verdict::kFail);
   }
   Report report = exchange_->coordinator().report();
@@ -107,7 +118,7 @@ Report Session::lost_worker_report(const MpiWorkerLost& error) {
   // An all-reduce waits for every rank, so its hang does not point to this host.
   const bool any_rank = exchange_->in_collective() && error.cause == Cause::kWorkerStalled;
   report.problems.push_back(
-      {any_rank ? "" : host_name(), "rank 0",
+      {any_rank ? "" : exchange_->host(), "rank 0",
        error.what() + std::string(any_rank ? ". Any rank may be the cause." : "."), true,
        error.cause});
   return finalize_report(std::move(report));
@@ -144,7 +155,10 @@ Report Session::run_this_rank(const Observer& observer) {
   Report report;
   try {
     report = run_rank(plan_, own, *this);
-    if (const auto task = links_of(plan_)) measure_rank_links(*exchange_, *task, share_, report);
+    if (const auto task = links_of(plan_)) {
+      process_.module == kSocketsModule ? skip_rank_links(plan_, report)
+                                        : measure_rank_links(*exchange_, *task, share_, report);
+    }
   } catch (const std::exception& error) {
     if (is_root()) throw;
     if (report.ranks.empty()) report = blank_report(plan_);

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "modules/module.hpp"
+#include "worker/mpi_modules.hpp"
 
 namespace assay {
 namespace {
@@ -25,8 +25,7 @@ void serve_mpi(const MpiStart& start, const std::function<Request()>& next_reque
                const std::function<void(const Event&)>& send) {
   // A scheduler signals every process of a job, and the supervisor needs MPI to stop in order.
   for (const int signal : {SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
-  const auto& mpi =
-      *load_module<assay_mpi>("mpi", start.module, "assay_mpi_entry", ASSAY_MPI_VERSION, "mpi");
+  const assay_mpi& mpi = load_mpi(start.module);
   MpiStarted started{mpi.library()};
   if (start.init && mpi.start(&started.rank, &started.size) != 0)
     throw std::runtime_error(mpi.message());
