@@ -1,5 +1,6 @@
 #include "model/validate.hpp"
 
+#include "core/text.hpp"
 #include "model/levels.hpp"
 #include "model/names.hpp"
 
@@ -12,6 +13,12 @@ void validate_check_task(const CheckTask& task) {
     if (includes(task, check)) return;
   }
   throw PlanError("--only and --skip leave nothing to run at --level " + name_of(task.level));
+}
+
+void validate_host_name(const std::string& name) {
+  constexpr std::size_t kLongest = 253;  // as in DNS
+  if (trim(name).empty() || name.size() > kLongest || printable(name) != name)
+    throw PlanError("--host-name takes a name of 1 to 253 printable characters");
 }
 
 void validate_one(const Task& task) {
@@ -31,6 +38,7 @@ void validate(const Plan& plan) {
   require("--iters", plan.iterations, 1, kMaxIterations);
   require("--warmup", plan.warmup, 0, kMaxIterations);
   require("--timeout", plan.timeout_seconds, 0.1, kMaxSeconds, " seconds");
+  if (plan.host_name) validate_host_name(*plan.host_name);
   const bool solitary = has_job(plan, JobKind::kRanks) || has_job(plan, JobKind::kLinks);
   if (solitary && plan.tasks.size() > 1)
     throw PlanError("placement and link cannot be combined with other tasks");

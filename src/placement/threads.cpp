@@ -1,5 +1,7 @@
 #include "placement/threads.hpp"
 
+#include <unistd.h>
+
 #include "core/clock.hpp"
 #include "core/text.hpp"
 #include "host/topology.hpp"
@@ -9,7 +11,7 @@ namespace assay::placement {
 namespace {
 
 /// In /proc/PID/stat, counted from the field after the name.
-constexpr std::size_t kProcessorField = 36;
+constexpr std::size_t kUserTimeField = 11, kSystemTimeField = 12, kProcessorField = 36;
 
 CpuList allowed_in(const std::string& status) {
   constexpr std::string_view kKey = "Cpus_allowed_list:";
@@ -21,22 +23,38 @@ CpuList allowed_in(const std::string& status) {
 
 }  // namespace
 
+std::optional<ThreadTimes> times_of_thread(const Path& folder) {
+  const std::vector<std::string> times = split(read_text(folder / "schedstat"), ' ');
+  if (times.size() < 2) return std::nullopt;
+  const auto seconds = [&](std::size_t field) {
+    return 1e-9 * static_cast<double>(leading_number(times[field]).value_or(0));
+  };
+  return ThreadTimes{seconds(0), seconds(1)};
+}
+
+std::optional<ThreadSnapshot> snapshot_thread(const Path& folder) {
+  const std::string stat = read_text(folder / "stat");
+  const std::size_t name_start = stat.find('(') + 1;
+  const std::size_t name_end = stat.rfind(") ");  // a name may hold spaces and brackets
+  if (name_end == std::string::npos || name_end < name_start) return std::nullopt;
+  const std::vector<std::string> fields = split(stat.substr(name_end + 2), ' ');
+  if (fields.size() <= kProcessorField) return std::nullopt;
+  const auto number = [&](std::size_t field) { return leading_number(fields[field]).value_or(0); };
+  return ThreadSnapshot{allowed_in(read_text(folder / "status")),
+                        static_cast<int>(number(kProcessorField)),
+                        times_of_thread(folder).value_or(ThreadTimes{}).waiting_seconds.value_or(0),
+                        static_cast<double>(number(kUserTimeField) + number(kSystemTimeField)) /
+                            static_cast<double>(sysconf(_SC_CLK_TCK)),
+                        stat.substr(name_start, name_end - name_start)};
+}
+
 ThreadSnapshots snapshot_threads(const Path& root) {
   ThreadSnapshots snapshots;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(root / "proc/self/task", ignored)) {
-    const std::string stat = read_text(entry.path() / "stat");
-    const std::size_t name_end = stat.rfind(") ");  // a name may hold spaces and brackets
     const auto id = leading_number(entry.path().filename().string());
-    if (!id || name_end == std::string::npos || stat.find(kHelperThreadName) < name_end) continue;
-    const std::vector<std::string> fields = split(stat.substr(name_end + 2), ' ');
-    if (fields.size() <= kProcessorField) continue;
-    ThreadSnapshot& snapshot = snapshots[*id];
-    snapshot.allowed = allowed_in(read_text(entry.path() / "status"));
-    snapshot.cpu = static_cast<int>(leading_number(fields[kProcessorField]).value_or(0));
-    const std::vector<std::string> times = split(read_text(entry.path() / "schedstat"), ' ');
-    if (times.size() < 2) continue;
-    snapshot.waiting_seconds = 1e-9 * static_cast<double>(leading_number(times[1]).value_or(0));
+    const auto snapshot = snapshot_thread(entry.path());
+    if (id && snapshot && snapshot->name != kHelperThreadName) snapshots[*id] = *snapshot;
   }
   return snapshots;
 }

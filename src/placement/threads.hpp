@@ -15,7 +15,20 @@ struct ThreadSnapshot {
   CpuList allowed;
   int cpu = 0;                 // where it last ran
   double waiting_seconds = 0;  // ready to run, while something else had the CPU
+  double cpu_seconds = 0;      // in whole clock ticks
+  std::string name;
 };
+
+/// The scheduler's own account of a thread, which is exact and cheap to read.
+struct ThreadTimes {
+  double cpu_seconds = 0;
+  std::optional<double> waiting_seconds;
+};
+
+/// These take the thread's folder in /proc. Both are absent for a thread that has ended, and the
+/// times also where the kernel keeps none.
+std::optional<ThreadSnapshot> snapshot_thread(const Path& folder);
+std::optional<ThreadTimes> times_of_thread(const Path& folder);
 
 using ThreadSnapshots = std::map<std::uint64_t, ThreadSnapshot>;  // by thread id
 

@@ -9,6 +9,7 @@
 #include "health/kernel_log.hpp"
 #include "health/nvidia_smi.hpp"
 #include "health/sysfs.hpp"
+#include "host/identity.hpp"
 #include "host/machine.hpp"
 #include "model/gpus.hpp"
 #include "model/health.hpp"
@@ -150,6 +151,8 @@ void HealthStep::rename_host(Report& report) const {
     report.ranks[0] = {report.ranks[0].rank};
   } else if (name) {
     report.hosts[0].name = *name;
+    report.hosts[0].hostname.reset();
+    identify_host(report.hosts[0], *task_.root, {});
   }
   report.ranks[0].host = report.hosts[0].name;
 }

@@ -5,6 +5,7 @@
 #include "checks/link/link.hpp"
 #include "core/sizes.hpp"
 #include "core/text.hpp"
+#include "host/identity.hpp"
 #include "host/machine.hpp"
 #include "model/gpus.hpp"
 #include "model/levels.hpp"
@@ -22,7 +23,7 @@ std::vector<Wave> placement_waves(const Assignment& common, const std::vector<Ta
     Assignment assignment = common;
     assignment.target = target;
     if (target.device.backend == "cpu") {
-      assignment.environment = placement::binding_for(rank);
+      assignment.environment = placement::worker_variables(rank);
       waves.push_back({assignment});
     } else if (target.has(ASSAY_DEVICE_TRANSFERS) &&
                !task_in<PlacementTask>(common.plan)->affinity_only) {
@@ -56,6 +57,8 @@ void take_share(const Share& share, Report& report, Assignment& common,
                 std::vector<Target>& targets) {
   Rank& rank = report.ranks[0];
   Host& host = report.hosts[0];
+  set_host_name(report, share.host_name);
+  common.host.name = share.host_name;
   rank.share = common.cpus = share.cpus;
   common.memory_bytes = share.memory_bytes;
   if (report.placement) {

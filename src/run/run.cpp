@@ -13,6 +13,7 @@
 #include "diagnose/peers.hpp"
 #include "diagnose/repeat.hpp"
 #include "host/gpu_survey.hpp"
+#include "host/identity.hpp"
 #include "host/installation.hpp"
 #include "host/launcher.hpp"
 #include "host/machine.hpp"
@@ -49,11 +50,16 @@ class Run {
     Rank& rank = report_.ranks[0];
     rank.rank = communicator.rank();
     if (const auto* task = task_in<PlacementTask>(plan)) {
+      if (!task->program.empty())
+        throw PlanError(
+            "only `assay placement -- COMMAND` can watch a program, since it takes over the "
+            "signals");
       report_.placement = placement::memory_plan(*task, communicator.size());
+      report_.placement->named_blas = plan.blas.has_value();
       report_.measuring = !task->affinity_only;
-      placement::describe_threading(rank, plan, variables_of(current_environment()));
     }
     if (const auto task = health_of(plan)) health_.emplace(plan, *task).rename_host(report_);
+    if (plan.host_name) set_host_name(report_, *plan.host_name);
     common_.plan = plan;
     common_.host = report_.hosts[0];
     common_.threads =
@@ -66,11 +72,15 @@ class Run {
   Report execute() {
     const bool opens_devices = !reads_only_health(plan_);
     const Inventory inventory = opens_devices ? discover() : Inventory{};
+    if (report_.placement) {
+      placement::describe_threading(report_.ranks[0], plan_, variables_of(current_environment()),
+                                    report_.hosts[0]);
+    }
     report_.skipped = skipped_parts(plan_, report_, communicator_.size());
     Selection selection;
     if (opens_devices && !stopped_) selection = select(plan_, inventory);
     // A description needs no default device; it only answers for those that were named.
-    if (report_.measuring || !plan_.devices.empty()) {
+    if (report_.measuring || report_.placement || !plan_.devices.empty()) {
       for (const Problem& problem : selection.problems)
         add_problem(problem.subject, problem.reason, problem.requested);
       refused_ = selection.refused;
@@ -280,6 +290,7 @@ Report blank_report(const Plan& plan) {
   report.measuring = !plan.tasks.empty();
   report.hosts = {machine.host};
   report.ranks = {machine.rank};
+  set_host_name(report, host_name(plan));
   return report;
 }
 

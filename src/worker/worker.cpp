@@ -16,6 +16,7 @@
 #include "host/os.hpp"
 #include "host/topology.hpp"
 #include "model/result.hpp"
+#include "placement/setup.hpp"
 #include "placement/threads.hpp"
 #include "run/channel.hpp"
 #include "run/protocol.hpp"
@@ -127,8 +128,11 @@ Inventory discover(const Assignment& assignment, const assay_options& options) {
     // A package holds every plug-in, and a machine need not have the libraries of all.
     inventory.absent[Path(assignment.target.plugin).stem()] = missing.what();
   }
-  if (task_in<PlacementTask>(assignment.plan) != nullptr)
+  if (task_in<PlacementTask>(assignment.plan) != nullptr) {
     inventory.libraries.merge(placement::threading_runtimes());
+  } else {
+    inventory.libraries.erase(placement::kBlasThreading);
+  }
   return inventory;
 }
 

@@ -129,6 +129,14 @@ class Blas {
     return library_.find<void()>("GOMP_parallel") != nullptr || identity().library == "MKL";
   }
 
+  [[nodiscard]] const char* threading() const {
+    if (shares_the_teams_threads()) return "OpenMP";
+    for (const char* name : {"openblas_get_parallel", "bli_info_get_enable_threading"}) {
+      if (auto* threaded = find<int()>(name)) return threaded() != 0 ? "pthreads" : "none";
+    }
+    return "unknown";
+  }
+
   void use_threads(int threads) const {
     // An OpenMP library that hides its own call follows OpenMP's count, which the team has set.
     if (auto* dynamic = find<void(int)>("MKL_Set_Dynamic")) dynamic(0);
@@ -213,7 +221,12 @@ class BlasJob : public sdk::Job {
 
 }  // namespace
 
-LibraryVersion find_blas(const std::string& path) { return Blas(path).identity(); }
+LibraryVersion find_blas(const std::string& path) {
+  const Blas blas(path);
+  LibraryVersion found = blas.identity();
+  found.threading = blas.threading();
+  return found;
+}
 
 assay_layout blas_layout(const GemmContext& context, const assay_work& work) {
   routine_for(Blas(context.blas), work.dtype);

@@ -10,6 +10,7 @@ namespace assay::cpu::gemm {
 
 struct LibraryVersion {
   std::string library, version;
+  const char* threading = nullptr;  // of a BLAS: "OpenMP", "pthreads", "none" or "unknown"
 };
 
 // A `find` throws ASSAY_UNAVAILABLE with what to do, and a `layout` throws ASSAY_UNSUPPORTED for

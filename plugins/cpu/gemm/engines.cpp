@@ -69,6 +69,8 @@ std::string find_gemm_engines(const assay_options& options, const assay_inventor
       if (engine.find != nullptr) {
         const gemm::LibraryVersion found = engine.find(options);
         inventory.library(inventory.context, found.library.c_str(), found.version.c_str());
+        if (found.threading != nullptr)
+          inventory.library(inventory.context, "BLAS threading", found.threading);
       }
       names.append(names.empty() ? "" : ",").append(engine.name);
     } catch (const sdk::Failure& failure) {

@@ -15,12 +15,33 @@
 namespace assay::checks::placement {
 namespace {
 
+void refuse_benchmark_options(const PlacementTask& task, const Plan& plan) {
+  const PlacementTask usual;
+  for (const auto& [option, given] : {std::pair("--n", task.n != usual.n),
+                                      {"--dtype", task.dtype != usual.dtype},
+                                      {"--op", task.ops != usual.ops},
+                                      {"--threads", plan.threads.has_value()},
+                                      {"--blas", plan.blas.has_value()},
+                                      {"--engine", !plan.engine.empty()},
+                                      {"--isa", plan.isa.has_value()},
+                                      {"--device", !plan.devices.empty()},
+                                      {"--iters", plan.iterations.has_value()},
+                                      {"--warmup", plan.warmup.has_value()},
+                                      {"--inject", plan.inject.has_value()}}) {
+    if (given) {
+      throw PlanError(fmt::format(
+          "{} is for assay's own benchmark, which does not run with a command after `--`", option));
+    }
+  }
+}
+
 Command placement_command(Plan& plan) {
   auto task = std::make_shared<PlacementTask>();
   return {"placement",
-          "Check where ranks and threads run, and suggest a better launch command",
+          "Check where ranks and threads run, in a benchmark or in your own program (-- COMMAND)",
           "mpirun -np 4 assay placement\nsrun assay placement --affinity-only\n"
-          "assay placement --n 2048 --dtype c128 --threads 8",
+          "assay placement --n 2048 --dtype c128 --threads 8\n"
+          "mpirun -np 4 assay placement -- gzip --version",
           {{"--n,--N", "N", "Matrix size (default: 4096)",
             [=](const std::string& text) { task->n = parse_count(text); }},
            {"--dtype",
@@ -38,7 +59,10 @@ Command placement_command(Plan& plan) {
           [=, &plan] {
             if (!plan.devices.empty()) plan.devices.emplace_back("cpu");
             plan.tasks = {*task};
-          }};
+            if (!task->program.empty()) refuse_benchmark_options(*task, plan);
+          },
+          CommandKind::kMeasures,
+          [=](std::vector<std::string> words) { task->program = std::move(words); }};
 }
 
 void validate_task(const Task& any) {

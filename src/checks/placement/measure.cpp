@@ -34,8 +34,15 @@ void measure_placed(CheckContext& context, GemmSpec spec, Result& result) {
   result.accumulator = problem.storage().accumulator;
   const Workload workload = problem.workload();
   Sampling sampling = sampling_of(context, workload, operations(spec.dtype, spec.shape), "flop/s");
+  // A BLAS with threads of its own ends the team's, so the threads that remain after a product are
+  // those that computed it. The team's come back to check the answer, and must not be counted.
+  placement::ThreadSnapshots team;
   // The exact passes are the first warm-up.
-  problem.exact_passes([&] { return sampling.step(1, {}).seconds; });
+  problem.exact_passes([&] {
+    const double seconds = sampling.step(1, {}).seconds;
+    team = placement::snapshot_threads();
+    return seconds;
+  });
   problem.load_random();
   for (std::uint64_t i = 1; i < context.plan.warmup.value_or(kPlacementWarmups); ++i) {
     sampling.step(1, {});
@@ -51,22 +58,27 @@ void measure_placed(CheckContext& context, GemmSpec spec, Result& result) {
                     context.supervisor, context.threads, context.free_host_bytes};
   // Threads are sampled outside the timed work: before the first and last samples, and at the end.
   placement::ThreadLog log;
-  const auto look = [&] { log.add(placement::snapshot_threads()); };
+  const auto look = [&] {
+    placement::ThreadSnapshots now = placement::snapshot_threads();
+    std::erase_if(now, [&](const auto& each) { return !team.contains(each.first); });
+    log.add(now);
+  };
   sampling.before_last = look;
   sampling.before_each = [&] { problem.poison(); };
   sampling.after_each = [&] { problem.check_sample(); };
-  const placement::ThreadSnapshots team = placement::snapshot_threads();
+  // Some libraries start their threads for each call, and only the process's clock counts those.
+  const auto clocks = team.size() < context.threads ? placement::ThreadSnapshots{} : team;
   double cpu = 0;
   double wall = 0;
   sampling.step = [&, step = sampling.step](std::uint64_t count, const auto& meanwhile) {
     wall -= now_seconds();
-    cpu -= placement::cpu_seconds_of(team);
+    cpu -= placement::cpu_seconds_of(clocks);
     const assay_outcome outcome = step(count, meanwhile);
-    cpu += placement::cpu_seconds_of(team);
+    cpu += placement::cpu_seconds_of(clocks);
     wall += now_seconds();
     return outcome;
   };
-  log.add(team);
+  look();
   const double start = now_seconds();
   const Totals totals = sample(warm, sampling, result);
   look();

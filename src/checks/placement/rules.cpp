@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 
 #include "checks/placement/placement.hpp"
+#include "checks/placement/remedy.hpp"
+#include "checks/placement/setting_rules.hpp"
 #include "core/format.hpp"
 #include "core/text.hpp"
-#include "model/check.hpp"
 #include "model/findings.hpp"
 #include "model/result.hpp"
 #include "placement/cpus.hpp"
@@ -20,64 +20,25 @@
 namespace assay::placement {
 namespace {
 
-using Findings = std::vector<Finding>;
-using Ranks = std::vector<const Rank*>;
 /// Threads per CPU, assuming that each thread spreads evenly over its allowed CPUs.
 using Loads = std::map<int, double>;
 
 constexpr double kFullLoad = 1.001;
 /// Threads waited for a CPU for this fraction of the time.
 constexpr double kBusyWaiting = 0.25;
+/// This many of a program's threads, on average, waited for a CPU.
+constexpr double kCompetingThreads = 0.2;
 /// A single time slice can distort a shorter measurement.
 constexpr double kMinReliableSeconds = 0.1;
 
-Ranks ranks_where(const HostLayout& layout, const std::function<bool(const Rank&)>& wanted) {
-  Ranks found;
-  for (const Rank& rank : layout.report.ranks) {
-    if (wanted(rank)) found.push_back(&rank);
-  }
-  return found;
+/// A program's threads need not work at the same moments, so they compete only if they waited.
+bool competes(const Rank& rank) {
+  return !rank.program ||
+         (!rank.threads.empty() && rank.program->waiting_over_wall.value_or(1) > kCompetingThreads);
 }
 
-std::string numbers_of(const Ranks& ranks) {
-  CpuList numbers;
-  for (const Rank* rank : ranks) numbers.push_back(rank->rank);
-  return format_cpus(numbers);
-}
-
-const Result* timed_result(const HostLayout& layout, const Rank& rank) {
-  for (const Result& result : layout.report.results) {
-    if (result.rank == rank.rank && check_of(result).job == JobKind::kRanks && result.rate)
-      return &result;
-  }
-  return nullptr;
-}
-
-std::string cost_of(const HostLayout& layout, const Rank& rank) {
-  const Result* result = timed_result(layout, rank);
-  if (result == nullptr) return "";
-  const std::uint32_t threads = threads_to_start(rank);
-  const double obtained = metric_of(*result, Metric::kCpuOverWall).value_or(0);
-  const auto share = share_of_ceiling(*result);
-  return fmt::format(
-      " Measured: its {} got the time of {:.2f} CPUs (x{:.2f}), and reached {} each{}.",
-      counted(threads, "thread"), obtained, obtained / threads,
-      format_rate(result->rate->value / threads, result->rate->unit),
-      share ? ", " + format_percent(*share) + " of the ceiling of their CPUs" : "");
-}
-
-/// `evidence` and `cost` are about the first of the ranks.
-Finding finding_on(const HostLayout& layout, Code code, Severity severity, const Ranks& ranks,
-                   const std::string& evidence, const std::string& cost, const std::string& advice,
-                   LayoutGoal goal) {
-  const std::string others =
-      ranks.size() > 1
-          ? " The same applies to rank " + numbers_of({ranks.begin() + 1, ranks.end()}) + "."
-          : "";
-  return with_command({name_of(code), severity, layout.host.name, std::nullopt,
-                       evidence + cost + others, advice + " Run:", ranks[0]->rank},
-                      suggest_launch_command(layout, goal));
-}
+/// A wrapper script may divide a mask that all ranks were started with.
+CpuList claimed_by(const Rank& rank) { return rank.program ? reach_of(rank) : rank.cpus; }
 
 void add_load(Loads& loads, const CpuList& cpus, double threads) {
   for (const int cpu : cpus) loads[cpu] += threads / static_cast<double>(cpus.size());
@@ -104,16 +65,18 @@ std::string docker_advice(const HostLayout& layout, std::size_t cpus) {
 }
 
 void check_thread_count(const HostLayout& layout, Findings& findings) {
-  const Ranks ranks =
-      ranks_where(layout, [](auto& r) { return threads_to_start(r) > r.cpus.size(); });
+  const Ranks ranks = ranks_where(
+      layout, [](auto& r) { return threads_to_start(r) > r.cpus.size() && competes(r); });
   if (ranks.empty()) return;
   const Rank& rank = *ranks[0];
   findings.push_back(finding_on(
       layout, Code::kThreadsExceedCpus, Severity::kWarn, ranks,
-      fmt::format("Rank {} has {} threads ({}) on {} ({}), of the {} in this machine.", rank.rank,
-                  threads_to_start(rank), rank.threads_from.value_or("by default"),
-                  counted(rank.cpus.size(), "allowed CPU"), format_cpus(rank.cpus),
-                  layout.host.cpus),
+      fmt::format(
+          "Rank {} has {} threads ({}) on {} ({}), of the {} in this machine.", rank.rank,
+          threads_to_start(rank),
+          rank.program && rank.program->own_count ? "its own choice"
+                                                  : rank.threads_from.value_or("by default"),
+          counted(rank.cpus.size(), "allowed CPU"), format_cpus(rank.cpus), layout.host.cpus),
       cost_of(layout, rank), "Give each thread a core." + docker_advice(layout, layout.threads),
       LayoutGoal::kKeep));
 }
@@ -123,20 +86,22 @@ void check_overlap(const HostLayout& layout, Findings& findings) {
   Loads by_mask;
   Loads by_binding;
   for (const Rank& rank : layout.report.ranks) {
-    for (const int cpu : rank.cpus) ++claims[cpu];
+    const CpuList cpus = claimed_by(rank);
+    for (const int cpu : cpus) ++claims[cpu];
     // Oversubscription within a rank is another finding, so each rank adds at most 1 to a CPU.
-    add_load(by_mask, rank.cpus,
-             static_cast<double>(std::min<std::size_t>(threads_to_start(rank), rank.cpus.size())));
+    add_load(by_mask, cpus,
+             static_cast<double>(std::min<std::size_t>(threads_to_start(rank), cpus.size())));
     for (const auto& [cpu, load] : loads_of(rank)) by_binding[cpu] += std::min(load, 1.0);
   }
   CpuList shared;
   for (const auto& [cpu, count] : claims) {
     if (count > 1) shared.push_back(cpu);
   }
-  const Ranks ranks = ranks_where(layout, [&](auto& r) { return overlap(r.cpus, shared); });
+  const Ranks ranks = ranks_where(layout, [&](auto& r) { return overlap(claimed_by(r), shared); });
   if (ranks.empty()) return;
   CpuList crowded = overloaded_cpus(by_mask);
   unite(crowded, overloaded_cpus(by_binding));
+  if (std::ranges::none_of(ranks, [](auto* rank) { return competes(*rank); })) crowded.clear();
   findings.push_back(finding_on(
       layout, Code::kRanksOverlap, crowded.empty() ? Severity::kInfo : Severity::kWarn, {ranks[0]},
       fmt::format("Ranks {} may all run on CPU {}, {}.", numbers_of(ranks), format_cpus(shared),
@@ -148,25 +113,19 @@ void check_overlap(const HostLayout& layout, Findings& findings) {
 
 void check_binding(const HostLayout& layout, Findings& findings) {
   const Ranks ranks = ranks_where(layout, [](const Rank& rank) {
-    return threads_to_start(rank) <= used_by(rank).size() &&
+    return threads_to_start(rank) <= used_by(rank).size() && competes(rank) &&
            !overloaded_cpus(loads_of(rank)).empty();
   });
   if (ranks.empty()) return;
   const Rank& rank = *ranks[0];
-  const Texts binding = binding_for(rank);
+  const Texts binding = binding_in(rank.environment);
   findings.push_back(finding_on(
       layout, Code::kThreadsShareCpu, Severity::kWarn, ranks,
-      fmt::format(
-          "Rank {} may use CPU {}, but {} binds several of its threads to CPU {}.", rank.rank,
-          format_cpus(used_by(rank)),
-          join(texts_of(binding, [](auto& each) { return each.first + "=" + each.second; }), " "),
-          format_cpus(overloaded_cpus(loads_of(rank)))),
-      cost_of(layout, rank),
-      rank.threads.size() > threads_to_start(rank)
-          ? "The BLAS library starts its own threads, and they all inherit one core. Use its "
-            "OpenMP build."
-          : "Bind one thread to each core.",
-      LayoutGoal::kKeep));
+      fmt::format("Rank {} may use CPU {}, but {} binds several of its threads to CPU {}.",
+                  rank.rank, format_cpus(used_by(rank)),
+                  binding.empty() ? "the command" : settings_text(binding),
+                  format_cpus(overloaded_cpus(loads_of(rank)))),
+      cost_of(layout, rank), "Give each thread a core.", LayoutGoal::kKeep));
 }
 
 void check_numa_span(const HostLayout& layout, Findings& findings) {
@@ -222,15 +181,20 @@ void quota(const HostLayout& layout, Findings& findings) {
   const std::size_t running = std::min(layout.threads, layout.reached.size());
   if (!layout.host.cpu_quota || *layout.host.cpu_quota >= static_cast<double>(running)) return;
   const Rank& rank = layout.report.ranks[0];
+  // A program that stays well under the quota loses nothing by it.
+  double used = 0;
+  for (const Rank& each : layout.report.ranks)
+    used += each.program ? each.program->cpu_over_wall : 0;
+  if (rank.program && used < 0.8 * *layout.host.cpu_quota) return;
   findings.push_back(
       finding_on(layout, Code::kCpuQuota, Severity::kWarn, {&rank},
                  fmt::format("The cgroup's quota is {:g} CPUs, for {}.", *layout.host.cpu_quota,
                              counted(layout.threads, "thread")),
                  cost_of(layout, rank),
                  fmt::format("Raise it with `docker run --cpus={0}` (`limits.cpu: "
-                             "{0}` in Kubernetes), or start fewer threads.",
-                             running),
-                 LayoutGoal::kKeep));
+                             "{0}` in Kubernetes){1}.",
+                             running, *layout.host.cpu_quota < 1 ? "" : ", or start fewer threads"),
+                 LayoutGoal::kInQuota));
 }
 
 void check_smt(const HostLayout& layout, Findings& findings) {
@@ -254,7 +218,7 @@ void idle(const HostLayout& layout, Findings& findings) {
   const auto all = static_cast<double>(count_cores(layout.host, layout.pool));
   const auto cores = static_cast<std::size_t>(std::min(all, layout.host.cpu_quota.value_or(all)));
   // A remainder that cannot be divided evenly among the ranks is not a fault.
-  if (cores < layout.busy_cores + layout.report.ranks.size()) return;
+  if (cores < layout.busy_cores + layout.report.ranks.size() || has_missing_ranks(layout)) return;
   const Rank& rank = layout.report.ranks[0];
   double rate = 0;
   for (const Rank& each : layout.report.ranks) {
@@ -262,7 +226,8 @@ void idle(const HostLayout& layout, Findings& findings) {
   }
   const auto busy = static_cast<double>(layout.busy_cores);
   // mpirun binds by default. A thread count or mask that the user set is taken as intended.
-  const bool unasked = layout.launch.launcher == Launcher::kOpenMpi && !rank.threads_from;
+  const bool unasked = layout.launch.launcher == Launcher::kOpenMpi && !rank.threads_from &&
+                       (!rank.program || (rank.program->threaded && !rank.program->own_count));
   findings.push_back(finding_on(
       layout, Code::kIdleCores, unasked ? Severity::kWarn : Severity::kInfo, {&rank},
       fmt::format("The threads on this host use {} of its {} cores.", layout.busy_cores, cores),
@@ -289,7 +254,7 @@ void check_slurm_request(const HostLayout& layout, Findings& findings) {
                   counted(rank.cpus.size(), "CPU"), format_cpus(rank.cpus)),
       cost_of(layout, rank),
       "Some versions of srun do not inherit that option from sbatch, and mpirun never does.",
-      LayoutGoal::kKeep));
+      LayoutGoal::kAsRequested));
 }
 
 /// Reported only if no earlier warning explains the waiting.
@@ -298,6 +263,7 @@ void busy(const HostLayout& layout, Findings& findings) {
     return each.severity == Severity::kWarn;
   });
   const auto waiting = [&](const Rank& rank) {
+    if (rank.program) return rank.program->waiting_over_wall.value_or(0) / threads_to_start(rank);
     const Result* result = timed_result(layout, rank);
     if (result == nullptr || metric_of(*result, Metric::kTotalSeconds) < kMinReliableSeconds)
       return 0.0;
@@ -344,9 +310,16 @@ std::vector<Finding> findings_of(const Report& report) {
     return findings;
   }
   const HostLayout layout(report);
+  check_coverage(layout, findings);
+  if (!any_thread_worked(layout)) {
+    for (const auto rule : {check_overlap, check_slurm_request, check_counts})
+      rule(layout, findings);
+    return findings;
+  }
   // `busy` defers to the rules before it.
-  for (const auto rule : {check_thread_count, check_overlap, check_binding, quota, busy, check_smt,
-                          check_numa_span, check_gpu_distance, check_slurm_request, idle, memory}) {
+  for (const auto rule :
+       {check_thread_count, check_overlap, check_binding, quota, busy, check_smt, check_numa_span,
+        check_gpu_distance, check_slurm_request, check_counts, idle, memory}) {
     rule(layout, findings);
   }
   return findings;
