@@ -125,6 +125,12 @@ void die_with_parent() {
 #endif
 }
 
+void adopt_orphans() {
+#ifdef __linux__
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
+}
+
 void close_descriptors_above(int last_kept) {
   std::vector<int> open;
   std::error_code ignored;

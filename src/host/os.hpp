@@ -29,6 +29,9 @@ void describe_clock(const Path& root, int cpu, Host& host);
 /// Has the kernel kill this process when its parent exits, even if this process is stopped.
 void die_with_parent();
 
+/// Makes this process the parent of any descendant whose own parent ends.
+void adopt_orphans();
+
 void close_descriptors_above(int last_kept);
 
 /// Sets the affinity of the calling thread and its future threads, where the system supports it.

@@ -8,7 +8,6 @@
 #include "host/files.hpp"
 #include "placement/cpus.hpp"
 #include "placement/host_layout.hpp"
-#include "placement/setup.hpp"
 #include "placement/share.hpp"
 #include "report/text_job.hpp"
 #include "report/text_parts.hpp"
@@ -43,9 +42,41 @@ std::string thread_cpus_text(const Rank& rank) {
 
 std::string settings_text(const Rank& rank) {
   Texts shown = rank.environment;
-  for (const char* name : placement::kCountVariables) shown.try_emplace(name, "unset");
-  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES"}) shown.try_emplace(name, "unset");
+  for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                           "OMP_PROC_BIND", "OMP_PLACES"})
+    shown.try_emplace(name, "unset");
   return join(texts_of(shown, [](auto& each) { return each.first + "=" + each.second; }), " ");
+}
+
+std::string threads_text(const Rank& rank) {
+  const std::string count = std::to_string(rank.threads.size());
+  const bool is_one_each = rank.threads_asked == rank.cpus.size();
+  return fmt::format("threads: {} requested ({}), {} {}{}", rank.threads_asked.value_or(0),
+                     rank.threads_from.value_or(is_one_each ? "one for each CPU" : "the default"),
+                     rank.threads.empty() && !rank.program ? "an unknown number" : count,
+                     rank.program ? "at work" : "started", thread_cpus_text(rank));
+}
+
+std::string binding_text(const Rank& rank) {
+  if (rank.program && rank.program->own_binding) return "the command's own";
+  if (rank.binding == "environment") return "from the environment";
+  if (rank.binding == "ignored") return "none, since this BLAS does not use OpenMP";
+  // Earlier releases bound the threads themselves.
+  return rank.binding == "default" ? "close on cores (the default)" : "none";
+}
+
+std::string program_text(const Program& program) {
+  const std::string end =
+      program.exit_code ? fmt::format(", and exited with {}", *program.exit_code)
+      : program.signal  ? fmt::format(", and ended by signal {}", *program.signal)
+                        : "";
+  std::string text = "program: it ran for " + format_seconds(program.seconds) + end;
+  if (program.busy_seconds == 0) return text;
+  text += fmt::format("; for {} those threads got {:.2f} CPUs",
+                      format_seconds(program.busy_seconds), program.cpu_over_wall);
+  if (program.waiting_over_wall)
+    text += fmt::format(", and waited for {:.2f} more", *program.waiting_over_wall);
+  return text;
 }
 
 std::string rank_text(const Report& report, const Rank& rank, const Host& host) {
@@ -56,22 +87,19 @@ std::string rank_text(const Report& report, const Rank& rank, const Host& host) 
            (gpu.own ? " (assigned)" : "");
   });
   return wrapped(fmt::format("rank {} of {} on {}, pid {}: {} allowed ({}); NUMA {}{}", rank.rank,
-                             report.ranks.size(), rank.host, rank.pid,
-                             counted(rank.cpus.size(), "CPU"), format_cpus(rank.cpus), join(nodes),
+                             rank.program && report.launch ? report.launch->ranks
+                                                           : std::ssize(report.ranks),
+                             rank.host, rank.pid, counted(rank.cpus.size(), "CPU"),
+                             format_cpus(rank.cpus), join(nodes),
                              rank.share.empty() ? "" : "; its share is " + format_cpus(rank.share)),
                  2) +
-         wrapped(
-             fmt::format(
-                 "threads: {} requested ({}), {} started{}", rank.threads_asked.value_or(0),
-                 rank.threads_from.value_or("one for each CPU"),
-                 rank.threads.empty() ? "an unknown number" : std::to_string(rank.threads.size()),
-                 thread_cpus_text(rank)),
-             4) +
-         wrapped(fmt::format("binding: {}; quota: {}; GPUs: {}",
-                             rank.binding == "environment" ? "from the environment"
-                                                           : "close on cores (the default)",
+         wrapped(threads_text(rank), 4) +
+         (rank.program ? wrapped(program_text(*rank.program), 4) : "") +
+         wrapped(fmt::format("binding: {}; quota: {}; GPUs: {}", binding_text(rank),
                              host.cpu_quota ? fmt::format("{:g} CPUs", *host.cpu_quota) : "none",
-                             gpus.empty() ? "none" : join(gpus)),
+                             !gpus.empty()                            ? join(gpus)
+                             : rank.program && rank.program->uses_gpu ? "in use"
+                                                                      : "none"),
                  4) +
          wrapped(settings_text(rank), 4);
 }

@@ -20,9 +20,13 @@ constexpr std::size_t kListedDevices = 8, kListedFindings = 3;
 std::string launch_text(const Report& report) {
   const Launch launch = report.launch.value_or(Launch{});
   std::string text =
-      fmt::format("{} on {}, started by {}; MPI: {}\n", counted(report.ranks.size(), "rank"),
-                  counted(report.hosts.size(), "host"), launcher_title(launch.launcher),
-                  printable(launch.mpi.value_or("none")));
+      fmt::format("{} on {}, started by {}", counted(report.ranks.size(), "rank"),
+                  counted(report.hosts.size(), "host"), launcher_title(launch.launcher));
+  if (report.placement && !report.placement->program.empty()) {
+    const std::string command = join(texts_of(report.placement->program, shell_word), " ");
+    return text + "\nProgram: " + printable(command) + "\n";
+  }
+  text += "; MPI: " + printable(launch.mpi.value_or("none")) + "\n";
   if (!report.placement || report.hosts.empty()) return text;
   const auto libraries = texts_of(report.hosts[0].libraries,
                                   [](auto& each) { return each.first + " " + each.second; });
@@ -94,6 +98,16 @@ bool has_cluster_view(const Report& report) {
 std::string cluster_text(const Report& report, bool color) {
   return launch_text(report) + hosts_text(report, color) + job_results_text(report, color) +
          own_tables(report, true, color);
+}
+
+std::vector<std::string> placement_summary(const Report& report) {
+  std::size_t threads = 0;
+  for (const Rank& rank : report.ranks) threads += rank.threads.size();
+  std::vector<std::string> notes{fmt::format("the placement of {} in {} was judged, and no rate",
+                                             counted(threads, "thread"),
+                                             counted(report.ranks.size(), "rank"))};
+  if (!report.complete) notes.emplace_back("the run is incomplete");
+  return notes;
 }
 
 std::vector<Finding> group_findings(const Report& report) {
