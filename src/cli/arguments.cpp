@@ -66,6 +66,15 @@ const Command& take_command(std::vector<std::string>& arguments, const Grammar& 
       suggestion(lower(name), grammar.names(), "The commands are " + join(grammar.names()))));
 }
 
+/// Takes `--` and what follows off the arguments, for a command that runs another program.
+void take_program(std::vector<std::string>& arguments, const Command& command) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (!command.take_program || dashes == arguments.end()) return;
+  if (dashes + 1 == arguments.end()) throw PlanError("`--` must be followed by a command to run");
+  command.take_program({dashes + 1, arguments.end()});
+  arguments.erase(dashes, arguments.end());
+}
+
 std::vector<std::string> option_names(const Grammar& grammar, const Command& command) {
   std::vector<std::string> names{"--help", "--version"};
   for (const Option& option : grammar.options_of(command)) {
@@ -78,9 +87,11 @@ std::vector<std::string> option_names(const Grammar& grammar, const Command& com
                                   const Command& command) {
   const std::string see_help = "See `assay " + command.name + " --help`.";
   if (!argument.starts_with('-')) {
-    throw PlanError(fmt::format(
-        "Unexpected argument '{}'. {}", argument,
-        contains(grammar.names(), argument) ? "Put the command before its options." : see_help));
+    throw PlanError(fmt::format("Unexpected argument '{}'. {}", argument,
+                                contains(grammar.names(), argument)
+                                    ? "Put the command before its options."
+                                : command.take_program ? "Put `--` before a program to run."
+                                                       : see_help));
   }
   const std::string name = argument.substr(0, argument.find('='));
   std::vector<std::string> owners;
@@ -107,6 +118,7 @@ Invocation parse_arguments(const std::vector<std::string>& arguments) {
   std::vector<std::string> rest(arguments.begin() + 1, arguments.end());
   const Grammar grammar(invocation);
   const Command& command = take_command(rest, grammar);
+  take_program(rest, command);
 
   const bool is_default = &command == grammar.commands.data();
   CLI::App app(is_default ? kPurpose : command.summary,

@@ -10,6 +10,7 @@
 #include "cli/arguments.hpp"
 #include "cli/display.hpp"
 #include "cli/outputs.hpp"
+#include "cli/watch_command.hpp"
 #include "cli/watcher.hpp"
 #include "cluster/session.hpp"
 #include "core/log.hpp"
@@ -112,8 +113,11 @@ int main(int argc, char** argv) {
   std::optional<assay::cluster::Session> session;
   int code = kCouldNotMeasure;
   try {
+    const Invocation invocation = parse_arguments({argv, argv + argc});
+    // The user's program must inherit the handling of signals that this one was started with.
+    if (watches_program(invocation)) return run_watched(invocation);
     handle_signals();
-    code = execute(parse_arguments({argv, argv + argc}), session);
+    code = execute(invocation, session);
   } catch (const assay::PlanError& error) {
     complain(error.what());
     code = kBadArguments;

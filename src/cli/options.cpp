@@ -74,6 +74,9 @@ Options machine_options(Invocation& invocation) {
        [&](Text text) { plan.isa = text; }},
       {"--blas", "PATH", "CBLAS library to measure (default: the system's)",
        [&](Text text) { plan.blas = path_in(text); }},
+      {"--host-name", "NAME",
+       "The host's name in the report (default: the scheduler's name for it, or its host name)",
+       [&](Text text) { plan.host_name = text; }},
       {"--timeout", "DURATION", "Extra time before a hung test is stopped (default: 60s)",
        [&](Text text) { plan.timeout_seconds = parse_duration(text); }},
   };

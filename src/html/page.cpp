@@ -61,7 +61,7 @@ std::string header_markup(const Report& report) {
           ? ""
           : "<p>Hosts to exclude: " +
                 escape_html(abbreviate_list(fleet->bad_hosts, kMostNamedHosts)) + ".</p>";
-  const std::string verdict = report.measuring ? name_of(report.verdict) : "info";
+  const std::string verdict = has_verdict(report) ? name_of(report.verdict) : "info";
   return fmt::format(
       R"(<header class="card {0}"><strong id="verdict">{0}</strong><div><h1>{1}</h1>)"
       R"(<p>{2}</p>{3}<p class="dim">{4}</p><ul class="labels">{5}</ul></div></header>)"

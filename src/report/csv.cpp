@@ -161,6 +161,27 @@ std::string health_csv(const Report& report) {
   return text;
 }
 
+/// One row for each thread. Spaces divide a list of CPUs, which a spreadsheet would take for a
+/// date.
+std::string threads_csv(const Report& report) {
+  const auto spaced = [](const CpuList& cpus) {
+    return join(texts_of(cpus, [](int cpu) { return std::to_string(cpu); }), " ");
+  };
+  std::string text =
+      "started,host,rank,pid,thread,name,rank_cpus,allowed_cpus,ran_on_cpus,labels\n";
+  for (const Rank& rank : report.ranks) {
+    for (std::size_t i = 0; i < rank.threads.size(); ++i) {
+      const Thread& thread = rank.threads[i];
+      CsvRow row;
+      row.text(report.started).text(rank.host).number(std::optional(rank.rank));
+      row.number(std::optional(rank.pid)).number(std::optional(i)).text(thread.name);
+      row.text(spaced(rank.cpus)).text(spaced(thread.allowed)).text(spaced(thread.ran));
+      text += row.pairs(report.labels).line();
+    }
+  }
+  return text;
+}
+
 std::string comparison_csv(const Comparison& comparison) {
   std::string text = "host,device,work,verified,old_rate,new_rate,unit,ratio,noise,trend\n";
   for (const Change& change : comparison.changes) {
@@ -177,6 +198,7 @@ std::string comparison_csv(const Comparison& comparison) {
 std::string to_csv(const Report& report) {
   if (const Comparison* comparison = comparison_of(report)) return comparison_csv(*comparison);
   if (is_health_only(report)) return health_csv(report);
+  if (report.placement && report.placement->affinity_only) return threads_csv(report);
   const Fleet* fleet = fleet_of(report);
   return fleet != nullptr && report.results.empty() ? fleet_csv(*fleet) : results_csv(report);
 }

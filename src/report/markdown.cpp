@@ -71,7 +71,7 @@ std::string markdown_findings(const Report& report) {
 
 std::string to_markdown(const Report& report) {
   std::string text = "# assay: " + markdown_text(subject_of(report)) + "\n";
-  if (report.measuring)
+  if (has_verdict(report))
     text +=
         fmt::format("\n**Verdict: {}** ({})\n", name_of(report.verdict), verdict_summary(report));
   text += fmt::format("\nBy {}, with seed {}.\n", markdown_text(byline_of(report)), report.seed);

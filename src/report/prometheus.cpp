@@ -94,7 +94,7 @@ void expose_run(Exposition& out, const Report& report) {
   for (const Verdict verdict : all_of<Verdict>()) {
     Texts labels = run;
     labels["verdict"] = name_of(verdict);
-    if (report.measuring)
+    if (has_verdict(report))
       out.add({"verdict", "1 for the run's verdict, else 0."}, labels, verdict == report.verdict);
   }
   for (const Finding& finding : report.findings) {

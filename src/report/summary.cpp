@@ -116,6 +116,8 @@ std::string verdict_summary(const Report& report) {
     if (declined > 0) notes.push_back(fmt::format("{} more unsupported", declined));
   } else if (const Fleet* fleet = fleet_of(report)) {
     notes = fleet_summary(*fleet);
+  } else if (report.placement && report.placement->affinity_only) {
+    notes = placement_summary(report);
   } else if (!is_health_only(report)) {
     notes = {"nothing was measured"};
     append(notes, coverage_of(report));

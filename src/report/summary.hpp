@@ -10,6 +10,10 @@
 namespace assay {
 
 /// Each is null if the report has none.
+/// False where the machine was only described. `placement` judges threads even if it measures
+/// nothing.
+inline bool has_verdict(const Report& report) { return report.measuring || report.placement; }
+
 const Fleet* fleet_of(const Report& report);
 const Comparison* comparison_of(const Report& report);
 

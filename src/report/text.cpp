@@ -122,7 +122,7 @@ std::string findings_text(const Report& report, bool color) {
                                ". Use --json to see all findings.",
                            0);
   }
-  return text.empty() && report.measuring ? "\nFindings: none\n" : text;
+  return text.empty() && has_verdict(report) ? "\nFindings: none\n" : text;
 }
 
 std::string verdict_text(const Report& report, bool color) {
@@ -139,8 +139,8 @@ std::string verdict_text(const Report& report, bool color) {
 
 std::string to_text(const Report& report, const TextStyle& style) {
   const std::string end = findings_text(report, style.color) +
-                          (report.measuring ? verdict_text(report, style.color) : "");
-  if (style.brief && report.measuring) return end.substr(1);
+                          (has_verdict(report) ? verdict_text(report, style.color) : "");
+  if (style.brief && has_verdict(report)) return end.substr(1);
   const std::string tool = printable(report.tool.name + " " + report.tool.version);
   std::string text =
       painted(tool, Color::kBold, style.color) + ", " + printable(report.started) + "\n";
