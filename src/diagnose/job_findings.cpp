@@ -16,8 +16,7 @@ std::string launcher_advice(Launcher launcher) {
     case Launcher::kSlurm:
       return "Use `srun --mpi=pmix` for Open MPI, or `srun --mpi=pmi2` for MPICH.";
     case Launcher::kIntelMpi:
-      return "Load Intel MPI's environment (its vars.sh, module or conda environment), and build "
-             "assay with MPICH or Intel MPI.";
+      return "Unset ASSAY_MPI, and build assay with MPICH, whose plug-in also serves Intel MPI.";
     case Launcher::kTorchrun:
       return "Unset ASSAY_MPI. Between hosts, set ASSAY_PORT to a free port of MASTER_ADDR.";
     default: return "Unset ASSAY_MPI, and build assay with the MPI that this launcher belongs to.";

@@ -51,7 +51,8 @@ std::optional<Phase> WorkLog::main_phase() const {
   if (all.cpu_seconds < kLeastWorkSeconds) return std::nullopt;
   Phase main;
   for (const auto& [count, phase] : phases_) {
-    if (main.seconds >= kMainPhaseShare * all.seconds) break;
+    if (main.seconds >= kMainPhaseShare * all.seconds && main.cpu_seconds >= kLeastWorkSeconds)
+      break;
     main.threads = phase.threads;
     main.variables = phase.variables;
     main.seconds += phase.seconds;
