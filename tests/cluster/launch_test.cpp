@@ -107,9 +107,9 @@ TEST_P(Launched, TheRemedyFixesTooManyThreadsAndIdleCores) {
   EXPECT_THAT(codes(after_remedy(run.report, "idle-cores")), Not(Contains("idle-cores")));
 }
 
-TEST_P(Launched, RanksThatShareAMaskAreKeptApartAndTheRemedySeparatesThem) {
+TEST_P(Launched, RanksThatShareAMaskAreLeftUnboundAndTheRemedySeparatesThem) {
   const Measured run = measure(line("-np 2 -bind-to none assay placement --affinity-only"));
-  EXPECT_NE(run.report.ranks.at(0).threads.at(0).ran, run.report.ranks.at(1).threads.at(0).ran);
+  EXPECT_EQ(run.report.ranks.at(1).threads.at(0).allowed, run.report.ranks.at(0).cpus);
   EXPECT_EQ(finding(run.report, "ranks-overlap").severity, Severity::kWarn);
   EXPECT_THAT(codes(after_remedy(run.report, "ranks-overlap")), IsEmpty());
 }

@@ -76,11 +76,15 @@ TEST(Placement, SiblingsAreNotCores) {
 
 TEST(Placement, ASharedMaskIsSplitByWholeCoresDespiteGapsInTheNumbers) {
   const CpuList all{0, 2, 8, 10, 16, 18, 24, 26};
+  const char* machine = "pack:1 core:4 pu:2(indexes=0,16,2,18,8,24,10,26)";
   const Report report =
-      job_on("pack:1 core:4 pu:2(indexes=0,16,2,18,8,24,10,26)", Launcher::kMpich, {all, all});
+      job_on(machine, Launcher::kMpich, {all, all}, {},
+             [](Report& as_other_command) { as_other_command.ranks[0].binding.reset(); });
   EXPECT_THAT(report.ranks[0].share, ElementsAre(0, 2, 16, 18));
   EXPECT_THAT(report.ranks[1].share, ElementsAre(8, 10, 24, 26));
-  EXPECT_EQ(finding(report, "ranks-overlap").severity, Severity::kWarn);
+  const Report placed = job_on(machine, Launcher::kMpich, {all, all});
+  EXPECT_THAT(placed.ranks[1].share, IsEmpty()) << "`placement` shows the launch as it is";
+  EXPECT_EQ(finding(placed, "ranks-overlap").severity, Severity::kWarn);
 }
 
 TEST(Placement, GpusGoEvenlyToTheRanksBesideThem) {

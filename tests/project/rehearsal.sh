@@ -6,7 +6,8 @@ here=$(dirname "${BASH_SOURCE[0]}")
 PROGRAM=$(command -v assay)
 export PROGRAM TESTING STAGE=$PWD LOGS=$PWD CONFIG=$PWD TEXTFILES=$PWD SLURM_JOB_ID=1 SLURM_CPUS_ON_NODE=2
 mkdir stand-ins reports
-for name in assay mpirun srun pdsh sbatch scontrol; do ln -s "$here/stand-in" "stand-ins/$name"; done
+for name in assay mpirun srun torchrun pdsh sbatch scontrol; do ln -s "$here/stand-in" "stand-ins/$name"; done
+ln -s "$(type -P true)" app
 PATH=$PWD/stand-ins:$PATH
 for name in node7 before after old new reports/n1; do
   cp "$here/../reports/schema-1/check.json" "$name.json"

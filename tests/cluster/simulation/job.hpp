@@ -6,6 +6,7 @@
 #include "cluster/coordinator.hpp"
 #include "cluster/session.hpp"
 #include "core/clock.hpp"
+#include "host/identity.hpp"
 #include "host/machine.hpp"
 #include "placement/cpus.hpp"
 #include "placement/setup.hpp"
@@ -98,6 +99,7 @@ Report simulate_job(int size, Launcher launcher, const RankAt& rank_at) {
       for (VisibleGpu& gpu : report.ranks[0].gpus) {
         gpu.own = std::count(share.gpus.begin(), share.gpus.end(), gpu.identity) > 0;
       }
+      set_host_name(report, share.host_name);
       simulate_run(report, share);
       return cluster::ReportUpdate{std::move(report), 0, true};
     });
