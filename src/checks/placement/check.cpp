@@ -41,7 +41,7 @@ Command placement_command(Plan& plan) {
           "Check where ranks and threads run, in a benchmark or in your own program (-- COMMAND)",
           "mpirun -np 4 assay placement\nsrun assay placement --affinity-only\n"
           "assay placement --n 2048 --dtype c128 --threads 8\n"
-          "mpirun -np 4 assay placement -- gzip --version",
+          "mpirun -np 4 assay placement -- ./app",
           {{"--n,--N", "N", "Matrix size (default: 4096)",
             [=](const std::string& text) { task->n = parse_count(text); }},
            {"--dtype",
