@@ -57,7 +57,7 @@ void UserProgram::update() {
     if (WIFEXITED(status) || WIFSIGNALED(status)) status_ = status;
   }
   // The shell waits for this process to stop before it takes the terminal back.
-  if ((stopped_ || status_) && std::exchange(stop_asked_, false)) raise(SIGSTOP);
+  if (stopped_ && std::exchange(stop_asked_, false)) raise(SIGSTOP);
 }
 
 int end_like(int status) {

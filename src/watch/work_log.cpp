@@ -16,11 +16,6 @@ double demand_of(const ThreadWork& work) {
   return work.times.cpu_seconds + work.times.waiting_seconds.value_or(0);
 }
 
-void add_times(Phase& phase, double cpu_seconds, std::optional<double> waiting_seconds) {
-  phase.cpu_seconds += cpu_seconds;
-  if (waiting_seconds) phase.waiting_seconds = phase.waiting_seconds.value_or(0) + *waiting_seconds;
-}
-
 }  // namespace
 
 std::vector<ThreadWork> working_threads(std::vector<ThreadWork> threads, double seconds) {
@@ -38,27 +33,26 @@ void WorkLog::add(double seconds, const std::vector<ThreadWork>& threads, const 
   phase.threads.clear();
   for (const ThreadWork& each : threads) {
     phase.threads.push_back(each.thread);
-    add_times(phase, each.times.cpu_seconds, each.times.waiting_seconds);
+    phase.cpu_seconds += each.times.cpu_seconds;
+    if (const auto waited = each.times.waiting_seconds)
+      phase.waiting_seconds = phase.waiting_seconds.value_or(0) + *waited;
   }
 }
 
 std::optional<Phase> WorkLog::main_phase() const {
-  Phase all;
+  double all_seconds = 0;
+  for (const auto& [count, phase] : phases_) all_seconds += phase.seconds;
+  const Phase* longest = nullptr;
+  double seconds = 0;
+  double cpu_seconds = 0;
   for (const auto& [count, phase] : phases_) {
-    all.seconds += phase.seconds;
-    add_times(all, phase.cpu_seconds, phase.waiting_seconds);
+    if (longest == nullptr || phase.seconds > longest->seconds) longest = &phase;
+    seconds += phase.seconds;
+    cpu_seconds += phase.cpu_seconds;
+    if (seconds >= kMainPhaseShare * all_seconds && cpu_seconds >= kLeastWorkSeconds)
+      return *longest;
   }
-  if (all.cpu_seconds < kLeastWorkSeconds) return std::nullopt;
-  Phase main;
-  for (const auto& [count, phase] : phases_) {
-    if (main.seconds >= kMainPhaseShare * all.seconds && main.cpu_seconds >= kLeastWorkSeconds)
-      break;
-    main.threads = phase.threads;
-    main.variables = phase.variables;
-    main.seconds += phase.seconds;
-    add_times(main, phase.cpu_seconds, phase.waiting_seconds);
-  }
-  return main;
+  return std::nullopt;
 }
 
 }  // namespace assay::watch

@@ -30,8 +30,9 @@ class WorkLog {
  public:
   /// The threads that worked in one interval between looks.
   void add(double seconds, const std::vector<ThreadWork>& threads, const Texts& variables);
-  /// The most threads that worked together for a tenth of the time. Programs read their input with
-  /// one thread, and may start many for a moment. Absent if there was too little work to tell.
+  /// The longest phase within the tenth of the time that had the most threads. Programs read their
+  /// input with one thread, and may start many for a moment. Absent if there was too little work to
+  /// tell.
   [[nodiscard]] std::optional<Phase> main_phase() const;
 
  private:

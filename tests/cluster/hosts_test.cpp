@@ -80,9 +80,11 @@ TEST(HostName, IsTheUsersOrElseTheSchedulers) {
   EXPECT_THAT((std::vector{named.hosts.at(0).name, named.ranks.at(0).host, named.devices.at(0).host,
                            named.results.at(0).host}),
               ::testing::Each("a1"));
-  EXPECT_EQ(
-      measure("echo >log; assay health --kernel-log log --host-name a2").report.hosts.at(0).name,
-      "a2");
+  EXPECT_EQ(measure("echo '[    0.000000] Linux version 6.1.0' >log; assay health --kernel-log log "
+                    "--host-name a2")
+                .report.hosts.at(0)
+                .name,
+            "a2");
   for (const char* name : {"''", "$'a\\nb'", "$(printf %0300d 1)"})
     EXPECT_EQ(shell(info + " --host-name " + name).code, 2) << name;
 }

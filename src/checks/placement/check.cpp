@@ -27,6 +27,7 @@ void refuse_benchmark_options(const PlacementTask& task, const Plan& plan) {
                                       {"--device", !plan.devices.empty()},
                                       {"--iters", plan.iterations.has_value()},
                                       {"--warmup", plan.warmup.has_value()},
+                                      {"--timeout", plan.timeout_seconds.has_value()},
                                       {"--inject", plan.inject.has_value()}}) {
     if (given) {
       throw PlanError(fmt::format(

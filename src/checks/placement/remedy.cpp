@@ -25,6 +25,9 @@ std::string conditions_of(const HostLayout& layout, const LaunchPlan& plan, cons
   if (rank.program && rank.program->own_count && plan.threads != threads_to_start(rank)) {
     text += fmt::format(" The command chooses its own number of threads, so set that to {}.",
                         plan.threads);
+  } else if (rank.program && !rank.program->threaded && plan.threads > threads_to_start(rank)) {
+    text += fmt::format(" The command loaded no OpenMP or BLAS, so also tell it to use {} threads.",
+                        plan.threads);
   }
   if (rank.program && rank.program->own_binding)
     text += " The command binds its own threads, so turn that off.";

@@ -54,7 +54,8 @@ void check_counts(const HostLayout& layout, Findings& findings) {
   const Rank& rank = *ranks[0];
   // The system's BLAS says nothing about which variable the user's own library reads.
   const bool is_users = rank.program || layout.report.placement->named_blas;
-  const bool harmless = is_users && rank.threads_asked >= *counts_asked(rank).rbegin();
+  const bool harmless = (is_users && rank.threads_asked >= *counts_asked(rank).rbegin()) ||
+                        (rank.program && !rank.program->threaded);
   findings.push_back(finding_on(
       layout, Code::kThreadCountConflict, harmless ? Severity::kInfo : Severity::kWarn, ranks,
       fmt::format("The thread counts of rank {} disagree: {}. A BLAS that reads its own variable "
