@@ -27,11 +27,11 @@ spec:
         - name: assay
           image: REGISTRY/assay
           # With --device gpu, a node whose GPUs are absent does not pass.
-          args: [check, --level, standard, --device, gpu, --label, node=$(NODE), --out-dir, /reports]
+          args: [check, --level, standard, --device, gpu, --out-dir, /reports]
           volumeMounts:
             - { name: reports, mountPath: /reports }
           env:
-            - name: NODE
+            - name: NODE_NAME # names the host in the report
               valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
           resources:
             # No CPU limit: assay would report it as cpu-quota.

@@ -102,7 +102,7 @@ std::string markdown_part(SuspectPart part) {
 
 std::string to_markdown(const Report& report) {
   std::string text = "# assay: " + markdown_text(subject_of(report)) + "\n";
-  if (report.measuring)
+  if (has_verdict(report))
     text += fmt::format("\n**Verdict: {}** ({})\n", name_of(report.verdict),
                         markdown_text(verdict_summary(report)));
   text += fmt::format("\nBy {}, with seed {}.\n", markdown_text(byline_of(report)), report.seed);

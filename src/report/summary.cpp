@@ -129,6 +129,8 @@ std::string verdict_summary(const Report& report) {
     notes = fleet_summary(*fleet);
   } else if (const History* history = history_of(report)) {
     notes = history_summary(*history);
+  } else if (report.placement && report.placement->affinity_only) {
+    notes = placement_summary(report);
   } else if (!is_health_only(report)) {
     notes = {"nothing was measured"};
     append(notes, coverage_of(report));
