@@ -3,7 +3,7 @@ project(assay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ASSAY_TESTS "Build the tests" OFF)
 option(ASSAY_UNITY "Compile the files of a folder as one unit, which is faster" ON)
-set(ASSAY_PLUGINS "cpu;gpu;opencl;mpi" CACHE STRING
+set(ASSAY_PLUGINS "cpu;gpu;opencl;mpi;fabric" CACHE STRING
     "The folders of plugins/ to build, each if its libraries are found; there is also torch")
 set(ASSAY_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
@@ -25,6 +25,7 @@ foreach(plugin IN LISTS ASSAY_PLUGINS)
 endforeach()
 if("gpu" IN_LIST ASSAY_PLUGINS)
   add_subdirectory(plugins/gpu_link)
+  add_subdirectory(plugins/nccl)
 endif()
 include(Install)
 

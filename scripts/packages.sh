@@ -15,6 +15,7 @@ packages_of() {
     opencl) echo ocl-icd-opencl-dev libclblast-dev ;;
     torch) echo libtorch-dev ;;
     mpi) echo libopenmpi-dev openmpi-bin libmpich-dev mpich pkg-config ;;
+    fabric) echo libfabric-dev libfabric-bin ;;
     test)
       echo libgtest-dev libgmock-dev librapidcheck-dev librandom123-dev python3-jsonschema pocl-opencl-icd \
         hipcc libamdhip64-dev rocm-device-libs chromium zsh groff-base jq locales python3-torch

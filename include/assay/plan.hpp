@@ -31,6 +31,7 @@ enum class MemoryOp { kAlloc, kFill, kCopy, kRead, kTriad, kLatency, kH2d, kD2h 
 enum class PipelineMode { kFused, kReduce, kStaged };
 enum class Level { kQuick, kStandard, kLong };
 enum class CheckName { kGemm, kCores, kMemory, kPipeline, kBurn, kLink, kMemtest, kHealth };
+enum class Transport { kMpi, kFabric, kNccl };
 enum class Fault { kBitflip, kNan, kZero, kStall, kCrash, kSlow };
 
 /// An enumerator, or the name of one that this version does not know. That equals no enumerator.
@@ -127,7 +128,8 @@ struct PlacementTask {
 /// Latency and bandwidth between ranks and between GPUs. It is a plan's only task.
 struct LinkTask {
   std::vector<std::uint64_t> bytes;          // empty: one size for latency, and one for bandwidth
-  std::optional<std::uint64_t> most_rounds;  // a host has one partner in each; absent: all pairs
+  std::optional<std::uint64_t> most_rounds;  // a host has one partner in each; absent: about log N
+  std::vector<Transport> via{};              // empty: MPI, and the links between a host's GPUs
 };
 
 /// Any check by its name, with the settings that its descriptor reads.
@@ -154,6 +156,12 @@ struct ExpectedPorts {
   std::optional<double> bits_per_second;
 };
 
+/// The links between hosts or adapters that an entry's minimum rates are for.
+struct ExpectedLinks {
+  Open<Transport> via = Transport::kMpi;
+  std::string adapter = "*";  // such as "mlx5_*"
+};
+
 /// What the user, or an earlier report, expects of devices.
 struct Expectation {
   std::string source;  // where it was written, such as "expect.toml:3"
@@ -162,6 +170,7 @@ struct Expectation {
   std::vector<Floor> floors;
   bool baseline = false;                 // the rates were measured, so noise is allowed for
   std::optional<ExpectedPorts> ports{};  // the entry is about these, and about no device
+  std::optional<ExpectedLinks> links{};  // likewise
 };
 
 struct Plan {

@@ -141,6 +141,17 @@ struct Health {
   std::vector<LoggedFault> faults;
 };
 
+/// A network port that is up.
+struct Adapter {
+  std::string name;  // such as "mlx5_0" or "eth0"
+  bool rdma = false;
+  std::optional<double> bits_per_second;
+  std::optional<std::string> pci_address;
+  std::optional<int> numa_node;
+  // Only where `link --via fabric` uses it:
+  std::optional<std::string> provider, network, address;
+};
+
 struct Host {
   std::string name;
   std::optional<std::string> system, cpu_model;
@@ -162,6 +173,7 @@ struct Host {
   std::vector<HostGpu> gpus;                   // empty where only the CPU was asked for
   std::optional<Health> health;
   std::optional<std::string> id;  // tells machines with the same name apart, and outlasts a reboot
+  std::vector<Adapter> adapters;  // only where links between hosts or adapters were measured
 };
 
 struct Device {

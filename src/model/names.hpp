@@ -26,6 +26,7 @@ constexpr auto names(Level) { return in_order("quick", "standard", "long"); }
 constexpr auto names(CheckName) {
   return in_order("gemm", "cores", "memory", "pipeline", "burn", "link", "memtest", "health");
 }
+constexpr auto names(Transport) { return in_order("mpi", "fabric", "nccl"); }
 constexpr auto names(Fault) { return in_order("bitflip", "nan", "zero", "stall", "crash", "slow"); }
 constexpr auto names(Status) { return in_order("pass", "warn", "fail", "unsupported", "error"); }
 constexpr auto names(Verdict) { return in_order("pass", "warn", "fail", "error"); }

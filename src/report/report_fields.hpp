@@ -20,11 +20,13 @@ ASSAY_FIELDS(LoggedFault, kind, if_any(subject), if_any(number), if_any(fatal), 
 ASSAY_FIELDS(Unread, source, reason, cause);
 ASSAY_FIELDS(Health, if_any(saved), if_any(with_tests), run_seconds, sources, unread, parts,
              faults);
+ASSAY_FIELDS(Adapter, name, if_any(rdma), bits_per_second, pci_address, numa_node, provider,
+             network, address);
 ASSAY_FIELDS(Host, name, id, system, cpu_model, sockets, cores, cpus, caches, numa_nodes,
              memory_bytes, free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
-             planned_bytes, if_any(gpus), health);
+             planned_bytes, if_any(gpus), health, if_any(adapters));
 ASSAY_FIELDS(Device, host, id, backend, name, gpu, uuid, pci_address, architecture, problem,
              memory_bytes, cache_bytes, compute_units, threads, clock_hertz, memory_clock_hertz,
              engines, if_any(instruction_sets), rank, if_any(display), serial, firmware);
@@ -51,7 +53,8 @@ ASSAY_FIELDS(Problem, host, subject, reason, requested, cause);
 ASSAY_FIELDS(Skipped, what, reason);
 ASSAY_FIELDS(Floor, check, op, dtype, size, rate);
 ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
-ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports);
+ASSAY_FIELDS(ExpectedLinks, via, adapter);
+ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports, links);
 ASSAY_FIELDS(Tool, name, version);
 ASSAY_FIELDS(Report, schema, tool, command, started, seed, labels, injected, strict, measuring,
              complete, verdict, hosts, devices, ranks, launch, placement, if_any(problems), results,

@@ -2,6 +2,7 @@
 
 #include "reading/decode.hpp"
 #include "report/report_fields.hpp"
+#include "run/link_fields.hpp"
 
 namespace assay {
 
@@ -17,7 +18,7 @@ ASSAY_FIELDS(MemtestTask, memory_bytes, memory_share, passes, duration_seconds);
 ASSAY_FIELDS(HealthTask, root, kernel_log, nvidia_smi, since_seconds);
 ASSAY_FIELDS(CheckTask, level, only, skip, max_celsius);
 ASSAY_FIELDS(PlacementTask, n, dtype, ops, affinity_only);
-ASSAY_FIELDS(LinkTask, bytes, most_rounds);
+ASSAY_FIELDS(LinkTask, bytes, most_rounds, via);
 ASSAY_FIELDS(NamedTask, check, settings);
 ASSAY_FIELDS(Plan, tasks, engine, blas, isa, iterations, warmup, seed, inject, expectations);
 ASSAY_FIELDS(Target, device, plugin, index, flags);
@@ -38,7 +39,10 @@ ASSAY_FIELDS(MpiStart, plan, module, init, timeout_seconds);
 ASSAY_FIELDS(MpiStarted, library, rank, size);
 ASSAY_FIELDS(Envelope, rank, text);
 ASSAY_FIELDS(MpiMessages, list);
-ASSAY_FIELDS(RankTransfer, peer, bytes);
+ASSAY_FIELDS(TransportStart, plan, timeout_seconds);
+ASSAY_FIELDS(AdapterQuery, fabric);
+ASSAY_FIELDS(AdapterList, adapters, no_fabric);
+ASSAY_FIELDS(Transferred, samples, wrong_here, wrong_elsewhere, route);
 ASSAY_FIELDS(MpiEnd, abort_code);
 ASSAY_FIELDS(HealthQuery, root, since_seconds, gpus, kernel_log, nvml, next_record);
 ASSAY_FIELDS(HealthUpdate, health, next_source, next_record, watches_gpus);
