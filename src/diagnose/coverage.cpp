@@ -65,7 +65,7 @@ std::vector<Finding> unmet_without_tests(const Report& report, const Host& host)
   std::vector<Finding> findings;
   std::vector<const Expectation*> unused;
   for (const Expectation& entry : report.expectations) {
-    if (entry.ports) continue;
+    if (entry.ports || entry.links) continue;
     const bool counted = entry.count && counts_gpus && !is_for_cpus(report, entry);
     if (!counted || !entry.floors.empty()) unused.push_back(&entry);
     const std::size_t count = devices_for(report, host, entry).size();
@@ -110,7 +110,7 @@ void uncovered_gpu(const Subject& subject, Notes& notes) {
   if (!subject.device.gpu) return;
   std::vector<const Expectation*> entries;
   for (const Expectation& entry : subject.report.expectations) {
-    if (!entry.baseline && !entry.ports && !is_for_cpus(subject.report, entry))
+    if (!entry.baseline && !entry.ports && !entry.links && !is_for_cpus(subject.report, entry))
       entries.push_back(&entry);
   }
   // An entry with only a count must not hide that no entry with rates matches this GPU.
@@ -134,7 +134,7 @@ std::vector<Finding> unmet_expectations(const Report& report, const Host& host) 
     std::vector<const Expectation*> unmatched;
     bool any_used = false;
     for (const Expectation& expectation : report.expectations) {
-      if (expectation.baseline != baseline || expectation.ports) continue;
+      if (expectation.baseline != baseline || expectation.ports || expectation.links) continue;
       const std::size_t count = devices_for(report, host, expectation).size();
       any_used |= count > 0 || expectation.count;
       if (!expectation.count) {

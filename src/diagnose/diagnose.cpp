@@ -55,6 +55,11 @@ void judge_device(Report& report, const Host& host, const Device& device) {
     return report.results[static_cast<std::size_t>(result - report.results.data())];
   };
   for (const Result* result : subject.results) set_expected(subject, writable(result));
+  // Wrong data on a link has two ends, and the rules of `link` decide between them.
+  std::erase_if(subject.results, [](const Result* each) {
+    return is_about_link(*each) && each->cause == Cause::kWrongResult;
+  });
+  if (subject.results.empty()) return;
   Notes notes;
   for (const Rule rule : kFailureRules) rule(subject, notes);
   // `placement` has rules of its own about rates, and a link's rate is no device's.

@@ -55,7 +55,7 @@ Minimum stream_minimum(const Device& device, const Result& result) {
 }
 
 bool concerns(const Expectation& expectation, const Device& device) {
-  if (expectation.ports) return false;
+  if (expectation.ports || expectation.links) return false;
   const std::string pattern = lower(expectation.device);
   std::string glob;  // only * is special: names hold brackets
   for (const char c : pattern) glob += c == '*' ? std::string("*") : std::string{'\\', c};

@@ -21,6 +21,12 @@ std::vector<std::string> known_keys() {
   return keys;
 }
 
+std::vector<std::string> tests_via(Transport via) {
+  if (via == Transport::kMpi) return {"ping-pong", "all-reduce"};
+  if (via == Transport::kFabric) return {"ping-pong", "loopback"};
+  return {"all-reduce", "all-gather", "all-to-all"};
+}
+
 class ExpectFile {
  public:
   explicit ExpectFile(std::string path) : path_(std::move(path)) {}
@@ -38,17 +44,20 @@ class ExpectFile {
     }
     std::vector<Expectation> expectations;
     for (const auto& [key, node] : root) {
-      if ((key != "device" && key != "port") || !node.is_array_of_tables()) {
+      if ((key != "device" && key != "port" && key != "link") || !node.is_array_of_tables()) {
         fail(key.source(),
-             fmt::format("unexpected key '{}'; each entry starts with [[device]] or [[port]]",
-                         key.str()));
+             fmt::format(
+                 "unexpected key '{}'; each entry starts with [[device]], [[port]] or [[link]]",
+                 key.str()));
       }
       for (const toml::node& entry : *node.as_array())
-        expectations.push_back(key == "port" ? ports(*entry.as_table())
-                                             : device(*entry.as_table()));
+        expectations.push_back(key == "port"   ? ports(*entry.as_table())
+                               : key == "link" ? links(*entry.as_table())
+                                               : device(*entry.as_table()));
     }
     if (expectations.empty())
-      throw PlanError(path_ + " has no entries; each entry starts with [[device]] or [[port]]");
+      throw PlanError(path_ +
+                      " has no entries; each entry starts with [[device]], [[port]] or [[link]]");
     return expectations;
   }
 
@@ -107,6 +116,43 @@ class ExpectFile {
     if (!expected.count && !expected.bits_per_second)
       fail(table.source(), "this entry needs a count or a rate");
     return {.source = place(table.source()), .ports = expected};
+  }
+
+  [[nodiscard]] Expectation links(const toml::table& table) const {
+    const auto via = named<Transport>(lower(table["via"].value_or("")));
+    if (!via) fail(table.source(), R"(this entry needs via = "mpi", "fabric" or "nccl")");
+    std::vector<std::string> keys = tests_via(*via);
+    if (via == Transport::kFabric) keys.emplace_back("adapter");
+    Expectation expectation{.source = place(table.source()), .links = ExpectedLinks{*via}};
+    for (const auto& [key, node] : table) {
+      if (key == "via") continue;
+      if (!contains(keys, key.str())) {
+        fail(key.source(), fmt::format("unknown key '{}'; the keys for {} are {}", key.str(),
+                                       name_of(*via), join(keys)));
+      }
+      const std::string text(trim(node.value_exact<std::string>().value_or("")));
+      if (key == "adapter") {
+        if (text.empty()) fail(key.source(), "adapter takes a name, such as \"mlx5_*\"");
+        expectation.links->adapter = text;
+      } else {
+        expectation.floors.push_back(
+            {"link", std::string(key.str()), "", {}, link_rate(key, text)});
+      }
+    }
+    if (expectation.floors.empty()) fail(table.source(), "this entry needs a minimum rate");
+    return expectation;
+  }
+
+  [[nodiscard]] double link_rate(const toml::key& key, const std::string& text) const {
+    try {
+      // A port's rate is in bits, and would be taken for 8 times as much.
+      const bool bits = text.find("b/s") != std::string::npos;
+      if (const Rate rate = parse_rate(text); rate.unit == "B/s" && !bits) return rate.value;
+    } catch (const PlanError&) {
+      // The message below shows the whole form.
+    }
+    fail(key.source(),
+         fmt::format("{} takes a rate in bytes, in quotes, such as \"45 GB/s\"", key.str()));
   }
 
   [[nodiscard]] Expectation device(const toml::table& table) const {

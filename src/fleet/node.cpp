@@ -188,8 +188,10 @@ std::vector<Node> nodes_of(const Report& report, Catalog& catalog) {
   for (const Finding& finding : report.findings) {
     if (const auto own = nodes.find(finding.host); own != nodes.end()) {
       add_finding(own->second, report, finding);
-    } else if (!nodes.empty() && finding.code != Code::kWorkerStalled) {
-      // It is about the job, whose first host wrote the report. But any host can hang a job.
+    } else if (!nodes.empty() && finding.code != Code::kWorkerStalled &&
+               !(finding.part && finding.part->kind == PartKind::kLink)) {
+      // It is about the job, whose first host wrote the report. But any host can hang a job, and
+      // a link is no one host's.
       add_finding(nodes.begin()->second, report, finding);
     }
   }

@@ -79,6 +79,7 @@ struct Matrix {
   std::string title;
   const char *from, *to, *end;  // the parameters that name the ends, and what an end is
   bool both_ways;               // one result stands for both directions
+  std::string_view device{};    // if only its results are shown
 };
 
 using Links = std::map<std::pair<std::size_t, std::size_t>, const Result*>;
@@ -106,6 +107,7 @@ std::string link_matrix(const Report& report, const Matrix& matrix) {
   double bytes = 0;
   for (const Result& result : report.results) {
     if (!result.params.contains(matrix.from) || text_in(result.params, "op") == "latency") continue;
+    if (!matrix.device.empty() && result.device != matrix.device) continue;
     results.push_back(&result);
     bytes = std::max(bytes, number_in(result.params, "bytes").value_or(0));
     for (const char* name : {matrix.from, matrix.to}) ends.try_emplace(end_of(result, name));
@@ -179,7 +181,10 @@ std::string placement_maps(const Report& report) {
 }
 
 std::string link_matrices(const Report& report) {
-  return link_matrix(report, {"Links between ranks", "from_rank", "to_rank", "rank", true}) +
+  return link_matrix(report, {"Links between ranks", "from_rank", "to_rank", "rank", true, "mpi"}) +
+         link_matrix(report,
+                     {"Links between adapters", "from_rank", "to_rank", "rank", true, "fabric"}) +
+         link_matrix(report, {"NCCL between hosts", "from_rank", "to_rank", "rank", true, "nccl"}) +
          link_matrix(report, {"Links between GPUs", "from_device", "to_device", "", false}) +
          link_matrix(report, {"CPUs to memory", "cpu_node", "memory_node", "NUMA node", false});
 }

@@ -15,7 +15,6 @@ struct Share {
   bool first_on_host = true;
   std::optional<std::uint64_t> memory_bytes;  // among several, its part of what was free
   bool refused = false;                       // some host cannot hold the memory plan
-  std::vector<int> link_ranks;  // those whose links are measured, if this is one of them
 };
 
 /// One share for each report, which describes one rank with its host.

@@ -21,6 +21,7 @@
 #include "placement/setup.hpp"
 #include "run/gpu_accounting.hpp"
 #include "run/health_step.hpp"
+#include "run/link_runner.hpp"
 #include "run/roles.hpp"
 #include "run/schedule.hpp"
 #include "run/selection.hpp"
@@ -96,6 +97,8 @@ class Run {
         if (!observer_.stop_requested()) complete &= measure(wave);
       }
     }
+    if (communicator_.size() == 1 && !refused && has_transports(plan_))
+      measure_links_alone(plan_, share, observer_, report_);
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
     if (health_) health_->end(report_, observer_);
     return diagnose(report_);
@@ -107,10 +110,12 @@ class Run {
     take_share(share, report_, common_, own);
     std::vector<Wave> waves = waves_for(common_, own, report_.ranks[0]);
     if (!links_of(plan_)) return waves;
-    if (share.first_on_host) append(waves, link_waves(common_, seen));
-    if (waves.empty() && communicator_.size() == 1 && measures_only_links(plan_)) {
+    if (share.first_on_host && measures_gpu_links(plan_)) append(waves, link_waves(common_, seen));
+    if (waves.empty() && communicator_.size() == 1 && measures_only_links(plan_) &&
+        !has_transports(plan_)) {
       add_problem("link",
-                  "it needs two ranks under mpirun or srun, or two GPUs that are not MIG instances",
+                  "it needs two ranks under mpirun or srun, two GPUs that are not MIG instances, "
+                  "or --via fabric",
                   true);
       refused_ = true;
     }

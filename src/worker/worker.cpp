@@ -23,6 +23,7 @@
 #include "worker/cases.hpp"
 #include "worker/confirm.hpp"
 #include "worker/mpi_server.hpp"
+#include "worker/transport_server.hpp"
 
 namespace assay {
 namespace {
@@ -188,14 +189,18 @@ int worker_main() {
   std::signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole job, and the supervisor answers it
   SocketChannel supervisor;
   const Request request = supervisor.next_request();
+  const auto next_request = [&] { return supervisor.next_request(); };
+  const auto send = [&](const Event& event) { supervisor.send(event); };
   try {
-    if (const auto* start = std::get_if<MpiStart>(&request)) {
-      serve_mpi(
-          *start, [&] { return supervisor.next_request(); },
-          [&](const Event& event) { supervisor.send(event); });
-    }
+    if (const auto* start = std::get_if<MpiStart>(&request)) serve_mpi(*start, next_request, send);
     os::close_descriptors_above(kChannelFd);  // such as the launcher's PMI socket
     if (const auto* query = std::get_if<HealthQuery>(&request)) serve_health(*query, supervisor);
+    if (const auto* start = std::get_if<TransportStart>(&request)) {
+      // A scheduler signals every process of a job, and the supervisor ends this one.
+      for (const int signal : {SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
+      send(Paused{});
+      TransportServer(*start, "", next_request, send).serve();
+    }
     supervisor.listen();
     work(std::get<Assignment>(request), supervisor);
   } catch (const DeviceError& error) {

@@ -169,7 +169,15 @@ TEST_P(Launched, LinksAreVerifiedAndAFlippedBitFails) {
   const Measured corrupted =
       measure(line("-np 2 assay link --device cpu --sizes 5 --iters 1 --inject bitflip"));
   EXPECT_EQ(corrupted.code, 1);
-  EXPECT_THAT(codes(corrupted.report), ElementsAre("wrong-result", "wrong-result"));
+  EXPECT_THAT(codes(corrupted.report), ElementsAre("wrong-result"));
+}
+
+TEST_P(Launched, ASmallDevShmIsNamedAndFailsNoHost) {
+  const std::string small = "unshare -Urm bash -c 'mount -t tmpfs -o size=1M none /dev/shm && ";
+  if (shell(small + "true'").code != 0) GTEST_SKIP() << "this needs a user namespace";
+  const Finished run = shell(small + line("-np 2 " ASSAY_PROGRAM " link --device cpu'"));
+  EXPECT_EQ(run.code, 3);
+  EXPECT_THAT(run.out + run.err, HasSubstr("/dev/shm has only 1 MiB free"));
 }
 
 TEST_P(Launched, AStandardCheckEndsWithTheLinks) {

@@ -5,6 +5,7 @@ set -eo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 PROGRAM=$(command -v assay)
 export PROGRAM TESTING STAGE=$PWD LOGS=$PWD CONFIG=$PWD TEXTFILES=$PWD SLURM_JOB_ID=1 SLURM_CPUS_ON_NODE=2
+export FI_PROVIDER=tcp FI_TCP_IFACE=lo
 mkdir stand-ins reports
 for name in assay mpirun srun pdsh sbatch scontrol; do ln -s "$here/stand-in" "stand-ins/$name"; done
 PATH=$PWD/stand-ins:$PATH

@@ -40,6 +40,7 @@ TEST(GpuLink, AWrongLastByteFails) {
   const Measured run = link_with("corrupt");
   EXPECT_EQ(run.code, 1);
   EXPECT_THAT(finding(run.report, "wrong-result").evidence, HasSubstr("cuda:1 received"));
+  EXPECT_EQ(finding(run.report, "wrong-result").device, "cuda:1");
 }
 
 TEST(GpuLink, AnInjectedFlipCorruptsTheSumToo) {
@@ -81,10 +82,7 @@ TEST(GpuLink, AWrongCopyFailsACheckWhicheverRankHasTheGpu) {
                              "--only pipeline,link --json -")
                       .out);
   EXPECT_EQ(report.verdict, Verdict::kFail);
-  for (const Result& result : report.results) {
-    if (result.cause != Cause::kWrongResult) continue;
-    EXPECT_THAT(report.findings, Contains(::testing::Field(&Finding::device, result.device)));
-  }
+  EXPECT_THAT(finding(report, "wrong-result").evidence, HasSubstr("between cuda:0 and cuda:1"));
 }
 
 TEST(GpuLink, AnEccOrNvlinkErrorFailsOnlyTheCardThatGaveIt) {
