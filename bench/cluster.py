@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds assay under MPI against plain MPI programs, and times a simulated job of 10,000 ranks.
+"""Holds assay under MPI against plain MPI programs and fi_pingpong, and times large simulated jobs.
 
 Needs the build of `./dev test`. Exits 0 if every target that was measured is met, 1 on a miss and
 3 if nothing could be measured.
@@ -29,6 +29,8 @@ LAUNCHERS = {
 }
 # Bytes, with the round trips in one of the plain program's batches.
 MESSAGES = {8: 10_000, 4 << 20: 10}
+# Likewise in all of fi_pingpong's run, which is about as long as assay's samples.
+FABRIC_MESSAGES = {8: 20_000, 4 << 20: 200}
 
 
 def output_of(command: list[str]) -> str:
@@ -102,6 +104,68 @@ def against_mpi(table: Table, name: str, build: Path, rounds: int) -> None:
             )
 
 
+def fabric_rate(assay: list[str], size: int) -> float:
+    """Of assay's ping-pong through libfabric."""
+    command = [*assay, "link", "--via", "fabric", "--sizes", str(size), "--json", "-"]
+    results = json.loads(output_of(command))["results"]
+    return next(float(r["rate"]["value"]) for r in results if r["params"]["op"] == "ping-pong")
+
+
+def fi_pingpong_rate(size: int) -> float:
+    """Between the first two CPUs, as assay's ranks are."""
+    common = ["fi_pingpong", "-e", "rdm", "-S", str(size), "-I", str(FABRIC_MESSAGES[size])]
+    first, second = (["taskset", "-c", str(cpu)] for cpu in sorted(os.sched_getaffinity(0))[:2])
+    with subprocess.Popen([*first, *common], stdout=subprocess.DEVNULL) as server:
+        try:
+            time.sleep(0.6)
+            microseconds = output_of([*second, *common, "127.0.0.1"]).split()[-2]
+        finally:
+            server.kill()
+    return size / (1e-6 * float(microseconds))
+
+
+def against_fi_pingpong(table: Table, build: Path, rounds: int) -> None:
+    """Both use reliable endpoints of the tcp provider, on the loopback interface."""
+    table.begin("fabric", "two ranks, against fi_pingpong")
+    if shutil.which("fi_pingpong") is None:
+        table.skip("fabric", "fi_pingpong is not on PATH")
+        return
+    os.environ.update(FI_PROVIDER="tcp", FI_TCP_IFACE="lo")
+    assay = [*LAUNCHERS["openmpi"], str(build / "bin/assay")]
+    for size in FABRIC_MESSAGES:
+        contenders = {
+            "assay": partial(fabric_rate, assay, size),
+            "fi_pingpong": partial(fi_pingpong_rate, size),
+        }
+        rates = take_turns(contenders, rounds)
+        table.row(
+            f"link over fi_pingpong, {size} bytes",
+            rates.ratio("assay", "fi_pingpong"),
+            "x",
+            at_least(0.95),
+            ", ".join(f"{who} {1e6 * size / rates.of(who):.4g} us" for who in rates.rounds),
+        )
+
+
+def simulated_links(table: Table, build: Path) -> None:
+    """How the default `link` grows, on hosts of 128 CPUs of which one is slow."""
+    table.begin("links", "the default link test on simulated hosts")
+    program = build / "testing/simulate_ranks"
+    if not program.exists():
+        table.skip("links", f"there is no {program}; run ./dev test")
+        return
+    with tempfile.NamedTemporaryFile() as report:
+        for hosts in (64, 512, 4096):
+            with Path(report.name).open("wb") as file:
+                command = [str(program), "links", str(hosts)]
+                done = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, check=True)
+            table.row(f"{hosts} hosts: rounds", int(done.stderr), "")
+            size = Path(report.name).stat().st_size / 2**20
+            table.row(f"{hosts} hosts: report", size, " MiB", at_most(64))
+        seconds = seconds_of([str(program), "judge", report.name])
+        table.row("4096 hosts: read, judged and printed", seconds, " s", at_most(10))
+
+
 def simulated(table: Table, build: Path) -> None:
     """Rank 0's work for 10,000 ranks, with and without making and packing the others' reports."""
     table.begin("simulated", "gathering, diagnosing and printing 10,000 badly bound ranks")
@@ -128,7 +192,7 @@ def simulated(table: Table, build: Path) -> None:
 
 def main() -> int:
     """Runs the sections, and returns the exit code."""
-    sections = [*LAUNCHERS, "simulated"]
+    sections = [*LAUNCHERS, "fabric", "links", "simulated"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=sections, help="one section (all)")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build/test", help="the build")
@@ -139,6 +203,10 @@ def main() -> int:
         try:
             if name in LAUNCHERS:
                 against_mpi(table, name, arguments.build, max(arguments.rounds, 1))
+            elif name == "fabric":
+                against_fi_pingpong(table, arguments.build, max(arguments.rounds, 1))
+            elif name == "links":
+                simulated_links(table, arguments.build)
             else:
                 simulated(table, arguments.build)
         except BrokenError as error:

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <climits>
 #include <deque>
 #include <list>
@@ -11,10 +10,11 @@
 #include <string>
 
 #include "modules/mpi_table.h"
+#include "shared.hpp"
 
 namespace {
 
-enum Tag { kControl, kPingPong };
+using assay::mpi::kControl;
 
 struct Message {
   std::string data;
@@ -32,13 +32,7 @@ int fail(const std::string& why) {
   return 1;
 }
 
-int status_of(int error) {
-  if (error == MPI_SUCCESS) return 0;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(error, text.data(), &length);
-  return fail(text.data());
-}
+int status_of(int error) { return error == MPI_SUCCESS ? 0 : fail(assay::mpi::error_text(error)); }
 
 bool is_done(MPI_Request& request) {
   int done = 0;
@@ -107,60 +101,6 @@ void finish() {
   MPI_Finalize();
 }
 
-/// MPI_Wait with a limit. The clock is read too seldom to show in a latency.
-int await(MPI_Request& request, double timeout_seconds) {
-  using Clock = std::chrono::steady_clock;
-  constexpr unsigned kSpinsPerClockRead = 1024;
-  Clock::time_point read_at;
-  double waited = 0;
-  for (unsigned spins = 1;; ++spins) {
-    int done = 0;
-    const int error = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    if (error != MPI_SUCCESS || done != 0) return status_of(error);
-    if (spins % kSpinsPerClockRead != 0) continue;
-    const Clock::time_point now = Clock::now();
-    // A long gap means that this rank did not run either.
-    if (spins > kSpinsPerClockRead) {
-      waited += std::min(std::chrono::duration<double>(now - read_at).count(), 0.25);
-    }
-    read_at = now;
-    if (waited > timeout_seconds) return fail("no reply arrived");
-  }
-}
-
-int ping_pong(int peer, int initiator, const void* out, void* in, std::uint64_t bytes,
-              std::uint64_t iterations, double timeout_seconds) {
-  const int count = static_cast<int>(bytes);
-  const auto send = [&] {
-    MPI_Request request;
-    const int error = MPI_Isend(out, count, MPI_BYTE, peer, kPingPong, MPI_COMM_WORLD, &request);
-    return error != MPI_SUCCESS ? status_of(error) : await(request, timeout_seconds);
-  };
-  // Persistent, which under Open MPI costs no more than a blocking call.
-  MPI_Request arrival;
-  if (status_of(MPI_Recv_init(in, count, MPI_BYTE, peer, kPingPong, MPI_COMM_WORLD, &arrival)) != 0)
-    return 1;
-  const auto receive = [&] {
-    const int error = MPI_Start(&arrival);
-    return error != MPI_SUCCESS ? status_of(error) : await(arrival, timeout_seconds);
-  };
-  for (std::uint64_t i = 0; i < iterations; ++i) {
-    if (initiator != 0 ? send() != 0 || receive() != 0 : receive() != 0 || send() != 0) return 1;
-  }
-  return status_of(MPI_Request_free(&arrival));
-}
-
-// The blocking call is the one that programs use, and that libraries tune and offload.
-int all_reduce(const std::uint32_t* out, std::uint32_t* in, std::uint64_t words,
-               std::uint64_t iterations) {
-  for (std::uint64_t i = 0; i < iterations; ++i) {
-    const int error =
-        MPI_Allreduce(out, in, static_cast<int>(words), MPI_UINT32_T, MPI_SUM, MPI_COMM_WORLD);
-    if (error != MPI_SUCCESS) return status_of(error);
-  }
-  return 0;
-}
-
 }  // namespace
 
 const assay_mpi* assay_mpi_entry() {
@@ -171,8 +111,6 @@ const assay_mpi* assay_mpi_entry() {
                                .finish = finish,
                                .abort = [](int code) { MPI_Abort(MPI_COMM_WORLD, code); },
                                .post = post,
-                               .poll = poll,
-                               .ping_pong = ping_pong,
-                               .all_reduce = all_reduce};
+                               .poll = poll};
   return &table;
 }

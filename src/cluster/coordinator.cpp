@@ -8,8 +8,8 @@
 
 namespace assay::cluster {
 
-Coordinator::Coordinator(int size, double timeout_seconds, bool links)
-    : members_(size), running_(size), timeout_seconds_(timeout_seconds), links_(links) {}
+Coordinator::Coordinator(int size, double timeout_seconds, std::optional<LinkTask> links)
+    : members_(size), running_(size), timeout_seconds_(timeout_seconds), links_(std::move(links)) {}
 
 void Coordinator::receive(int rank, Message message) {
   Member& member = members_.at(rank);
@@ -23,7 +23,10 @@ void Coordinator::receive(int rank, Message message) {
   }
   // A stalled rank cannot rejoin, because the others have continued without it.
   if (member.state != RankState::kRunning) return;
-  if (const auto* reached = std::get_if<BarrierReached>(&message)) member.waiting = reached->stage;
+  if (auto* reached = std::get_if<BarrierReached>(&message)) {
+    member.waiting = reached->stage;
+    if (rounds_) rounds_->opened(rank, std::move(reached->group));
+  }
   if (auto* update = std::get_if<ReportUpdate>(&message)) handle(member, std::move(*update));
 }
 
@@ -31,7 +34,9 @@ void Coordinator::handle(Member& member, ReportUpdate update) {
   std::vector<Result> results = std::move(member.report.results);
   results.resize(std::min<std::size_t>(results.size(), update.kept));
   for (Result& result : update.report.results) {
-    if (is_between_ranks(result) && result.cause == Cause::kWorkerStalled) clean_ = false;
+    // MPI cannot be finalized while a message is pending.
+    if (transport_of(result) == Transport::kMpi && result.cause == Cause::kWorkerStalled)
+      clean_ = false;
     results.push_back(std::move(result));
   }
   member.report = std::move(update.report);
@@ -75,29 +80,30 @@ void Coordinator::release() {
     if (members_[rank].waiting == earliest) ranks.push_back(rank);
   }
   const bool all_running = running_ == members_.size() && clean_ && !halted_seconds_;
-  std::vector<Share> shares =
-      earliest == Stage::kSetup ? shares_of(ranks) : std::vector<Share>(ranks.size());
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
-    members_[ranks[i]].waiting.reset();
-    outbox_.push_back({ranks[i], BarrierReleased{all_running, std::move(shares[i])}});
+  if (ranks.empty()) return;
+  std::vector<BarrierReleased> replies(members_.size(), {all_running});
+  if (earliest == Stage::kSetup) give_shares(ranks, replies);
+  if (earliest == Stage::kLinks && rounds_ && all_running) rounds_->begin_round(replies);
+  if (earliest == Stage::kConnect && rounds_ && all_running) rounds_->connect(replies);
+  for (const int rank : ranks) {
+    members_[rank].waiting.reset();
+    outbox_.push_back({rank, std::move(replies[rank])});
   }
 }
 
-std::vector<Share> Coordinator::shares_of(const std::vector<int>& ranks) const {
+void Coordinator::give_shares(const std::vector<int>& ranks,
+                              std::vector<BarrierReleased>& replies) {
   std::vector<const Report*> reports(ranks.size());
   for (std::size_t i = 0; i < ranks.size(); ++i) reports[i] = &members_[ranks[i]].report;
   std::vector<Share> shares = partition_hosts(reports);
-  if (!links_) return shares;
   // One rank represents each host. On a single host, the links between its ranks are all there is.
   const bool one_host = shares[0].neighbours == ranks.size();
   std::vector<int> ends;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     if (one_host || shares[i].first_on_host) ends.push_back(ranks[i]);
+    replies[ranks[i]].share = std::move(shares[i]);
   }
-  for (Share& share : shares) {
-    if (one_host || share.first_on_host) share.link_ranks = ends;
-  }
-  return shares;
+  if (links_) rounds_.emplace(network::Scheduler(*links_, ends, [this] { return report(); }));
 }
 
 /// Moves what it takes of each member, unless they are const.

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "cluster/link_rounds.hpp"
 #include "cluster/messages.hpp"
 
 namespace assay::cluster {
@@ -19,12 +20,13 @@ class Coordinator {
   /// For all ranks to stop their workers and answer.
   static constexpr double kHaltSeconds = 5;
 
-  /// With `links`, the shares say whose links are measured.
-  Coordinator(int size, double timeout_seconds, bool links = false);
+  Coordinator(int size, double timeout_seconds, std::optional<LinkTask> links = std::nullopt);
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
 
   void receive(int rank, Message message);
-  /// Advances the timeouts, releases a barrier that all ranks have reached, and returns the
-  /// returns what there is to send.
+  /// Advances the timeouts, releases a barrier that all ranks have reached, and returns what
+  /// there is to send.
   std::vector<Outgoing> poll(double seconds);
 
   /// No rank is running any more.
@@ -51,12 +53,14 @@ class Coordinator {
   void handle(Member& member, ReportUpdate update);
   void end(Member& member, RankState state);
   void release();
-  std::vector<Share> shares_of(const std::vector<int>& ranks) const;
+  /// Also chooses the ranks whose links are measured.
+  void give_shares(const std::vector<int>& ranks, std::vector<BarrierReleased>& replies);
 
   std::vector<Member> members_;
   std::size_t running_;
   double timeout_seconds_;
-  bool links_;
+  std::optional<LinkTask> links_;
+  std::optional<LinkRounds> rounds_;
   std::optional<double> halted_seconds_;
   bool clean_ = true, changed_ = false;
   std::vector<Outgoing> outbox_;

@@ -17,7 +17,7 @@ std::string host_name() {
   return system.nodename;
 }
 
-Exchange::Exchange(MpiWorker& mpi, int rank, int size, double timeout_seconds, const Plan& plan,
+Exchange::Exchange(ServingWorker& mpi, int rank, int size, double timeout_seconds, const Plan& plan,
                    std::atomic<int>& stop_signal)
     : mpi_(mpi),
       log_{plan.verbose},
@@ -27,7 +27,7 @@ Exchange::Exchange(MpiWorker& mpi, int rank, int size, double timeout_seconds, c
       stop_signal_(stop_signal),
       host_(host_name()),
       polled_at_(now_seconds()) {
-  if (rank == 0) coordinator_.emplace(size, timeout_seconds, links_of(plan).has_value());
+  if (rank == 0) coordinator_.emplace(size, timeout_seconds, links_of(plan));
 }
 
 void Exchange::enqueue(int to, const Message& message) {
@@ -99,28 +99,14 @@ void Exchange::wait_until(const std::function<bool()>& done) {
   }
 }
 
-std::optional<BarrierReleased> Exchange::barrier(Stage stage) {
+std::optional<BarrierReleased> Exchange::barrier(BarrierReached reached) {
   if (halted()) return std::nullopt;
+  const Stage stage = reached.stage;
   log_("waiting for all ranks at stage {}", name_of(stage));
-  send(BarrierReached{stage});
+  send(std::move(reached));
   wait_until([&] { return released_ || halted_; });
   log_("{} stage {}", released_ ? "starting" : "stopped before", name_of(stage));
   return std::exchange(released_, {});
-}
-
-std::vector<Result> Exchange::measure(const RankTransfer& transfer) {
-  const std::string title =
-      transfer.peer
-          ? fmt::format("a ping-pong of {} bytes with rank {}", transfer.bytes, *transfer.peer)
-          : fmt::format("an all-reduce of {} bytes", transfer.bytes);
-  log_("began {}", title);
-  in_collective_ = !transfer.peer;
-  Event reply = mpi_.call(transfer, timeout_seconds_, title);
-  for (poll(); std::holds_alternative<Paused>(reply); poll())
-    reply = mpi_.call(Go{}, timeout_seconds_, title);
-  in_collective_ = false;
-  log_("finished {}", title);
-  return std::get<Updated>(reply).results;
 }
 
 bool Exchange::finish() {

@@ -7,14 +7,14 @@
 #include <string>
 
 #include "cluster/coordinator.hpp"
-#include "cluster/mpi_worker.hpp"
+#include "run/serving_worker.hpp"
 
 namespace assay::cluster {
 
 class Exchange {
  public:
   /// `stop_signal` is set when another rank was stopped by one.
-  Exchange(MpiWorker& mpi, int rank, int size, double timeout_seconds, const Plan& plan,
+  Exchange(ServingWorker& mpi, int rank, int size, double timeout_seconds, const Plan& plan,
            std::atomic<int>& stop_signal);
 
   /// Queues a message to rank 0, for the next `poll`.
@@ -27,9 +27,7 @@ class Exchange {
   /// It gives up once rank 0 is silent.
   void wait_until(const std::function<bool()>& done);
   /// Absent if the job was halted first.
-  std::optional<BarrierReleased> barrier(Stage stage);
-  /// Runs one case in the MPI worker, and polls between its batches.
-  std::vector<Result> measure(const RankTransfer& transfer);
+  std::optional<BarrierReleased> barrier(BarrierReached reached);
   /// Waits for all ranks to end, and returns whether MPI can be finalized.
   bool finish();
 
@@ -39,6 +37,11 @@ class Exchange {
   [[nodiscard]] bool halted() const { return halted_ || root_failure_; }
   /// Set once rank 0 has stopped responding.
   [[nodiscard]] const std::optional<std::string>& root_failure() const { return root_failure_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] double timeout_seconds() const { return timeout_seconds_; }
+  ServingWorker& mpi() { return mpi_; }
+  /// Whether MPI is waiting for all ranks, so that any of them can make it hang.
+  void set_in_collective(bool inside) { in_collective_ = inside; }
   [[nodiscard]] bool in_collective() const { return in_collective_; }
   [[nodiscard]] const std::string& host() const { return host_; }
   /// Only on rank 0.
@@ -50,7 +53,7 @@ class Exchange {
   void handle(Message message);
   void watch_root(double seconds);
 
-  MpiWorker& mpi_;
+  ServingWorker& mpi_;
   MpiMessages outbox_;
   Log log_;
   int rank_, size_;

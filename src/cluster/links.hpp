@@ -1,12 +1,11 @@
-// The order in which links between ranks are measured.
+// This rank's side of the rounds in which links are measured.
 #pragma once
 
 #include "cluster/exchange.hpp"
 
 namespace assay::cluster {
 
-/// Adds the results to this rank's report, and sends each to rank 0.
-void measure_rank_links(Exchange& exchange, const LinkTask& task, const Share& share,
-                        Report& report);
+/// Does each step that rank 0 gives it. Adds the results to this rank's report, and sends each on.
+void measure_rank_links(Exchange& exchange, const Plan& plan, const Share& share, Report& report);
 
 }  // namespace assay::cluster

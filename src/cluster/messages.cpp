@@ -4,10 +4,12 @@
 
 #include "reading/decode.hpp"
 #include "report/report_fields.hpp"
+#include "run/link_fields.hpp"
 
 namespace assay {
 
-ASSAY_FIELDS(Share, cpus, gpus, neighbours, first_on_host, memory_bytes, refused, link_ranks);
+ASSAY_FIELDS(Share, cpus, gpus, neighbours, first_on_host, memory_bytes, refused);
+ASSAY_FIELDS(LinkStep, via, place, transfers, params);
 
 }  // namespace assay
 
@@ -15,8 +17,8 @@ namespace assay::cluster {
 
 ASSAY_FIELDS(Heartbeat, host);
 ASSAY_FIELDS(ReportUpdate, report, kept, finished);
-ASSAY_FIELDS(BarrierReached, stage);
-ASSAY_FIELDS(BarrierReleased, all_running, share);
+ASSAY_FIELDS(BarrierReached, stage, group);
+ASSAY_FIELDS(BarrierReleased, all_running, share, if_any(more_rounds), step, group);
 ASSAY_FIELDS(Halt, signal);
 ASSAY_FIELDS(Shutdown, clean);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "checks/link/steps.hpp"
 #include "run/communicator.hpp"
 
 namespace assay::cluster {
@@ -22,11 +23,16 @@ struct ReportUpdate {
 
 struct BarrierReached {
   Stage stage = Stage::kSetup;
+  std::optional<GroupOpened> group{};  // at Stage::kConnect, unless this rank could not open it
 };
 
 struct BarrierReleased {
   bool all_running = true;
   Share share;  // only at Stage::kSetup
+  // At Stage::kLinks:
+  bool more_rounds = false;
+  std::optional<LinkStep> step{};      // absent if this rank sits the round out
+  std::optional<GroupOpened> group{};  // at Stage::kConnect, if all its ranks have opened it
 };
 
 /// Stops the job; rank 0 passes it on to all.

@@ -8,6 +8,7 @@
 
 #include "checks/link/link.hpp"
 #include "cluster/links.hpp"
+#include "cluster/shared_memory.hpp"
 #include "core/clock.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/machine.hpp"
@@ -34,7 +35,7 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
   launch_.root = geteuid() == 0;
   try {
     join(stop_signal);
-  } catch (const MpiWorkerLost& error) {
+  } catch (const WorkerLost& error) {
     if (process_.size > 1)
       start_failure_ = fmt::format("{}. Check that every rank runs assay and can reach the others.",
                                    error.what());
@@ -47,12 +48,15 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
 void Session::join(std::atomic<int>& stop_signal) {
   if (process_.size == 1 && task_in<PlacementTask>(plan_) == nullptr) return;
   if (process_.module.empty()) throw std::runtime_error("the launcher provided no PMI or PMIx");
+  if (process_.size > 1) start_failure_ = shared_memory_shortage();
+  if (start_failure_) return;
   const Log log{plan_.verbose};
   log("rank {} of {} on {} loads {}", process_.rank, process_.size, host_name(), process_.module);
   // A single rank needs no MPI_Init, which would fail if a script ran assay twice.
   const MpiStart start{plan_, process_.module, process_.size > 1, timeout_seconds_};
   const auto [library, rank, size] = std::get<MpiStarted>(
-      mpi_.emplace(log).call(start, std::max(timeout_seconds_, kMinStartSeconds), "MPI_Init"));
+      mpi_.emplace(Child::Kind::kMpi, log)
+          .call(start, std::max(timeout_seconds_, kMinStartSeconds), "MPI_Init"));
   launch_.mpi = library;
   initialized_ = start.init;
   if (!initialized_) return;
@@ -72,11 +76,11 @@ std::optional<Launch> Session::launch() const {
 Share Session::register_rank(const Report& own) {
   if (!exchange_) return Communicator::register_rank(own);
   exchange_->send(ReportUpdate{own});
-  return share_ = exchange_->barrier(Stage::kSetup).value_or(BarrierReleased{}).share;
+  return share_ = exchange_->barrier({Stage::kSetup}).value_or(BarrierReleased{}).share;
 }
 
 bool Session::barrier(Stage stage) {
-  return !exchange_ || exchange_->barrier(stage).value_or(BarrierReleased{false}).all_running;
+  return !exchange_ || exchange_->barrier({stage}).value_or(BarrierReleased{false}).all_running;
 }
 
 Report Session::start_failure_report() const {
@@ -94,7 +98,10 @@ Report Session::start_failure_report() const {
   return diagnose(report);
 }
 
-Report Session::lost_worker_report(const MpiWorkerLost& error) {
+Report Session::lost_worker_report(const WorkerLost& error) {
+  // Many ranks can fill /dev/shm after all of them have started.
+  start_failure_ = shared_memory_shortage();
+  if (start_failure_) return start_failure_report();
   if (!is_root()) {
     throw RankError(fmt::format("fail: {}: rank {} on {}: {}.", name_of(error.cause), rank(),
                                 host_name(), error.what()),
@@ -144,7 +151,7 @@ Report Session::run_this_rank(const Observer& observer) {
   Report report;
   try {
     report = run_rank(plan_, own, *this);
-    if (const auto task = links_of(plan_)) measure_rank_links(*exchange_, *task, share_, report);
+    if (links_of(plan_)) measure_rank_links(*exchange_, plan_, share_, report);
   } catch (const std::exception& error) {
     if (is_root()) throw;
     if (report.ranks.empty()) report = blank_report(plan_);
@@ -170,7 +177,7 @@ Report Session::run(const Observer& observer) try {
   report = finalize_report(std::move(exchange_->coordinator()).report());
   report.complete &= !failed_fast_;
   return report;
-} catch (const MpiWorkerLost& error) {
+} catch (const WorkerLost& error) {
   return lost_worker_report(error);
 }
 

@@ -41,7 +41,7 @@ class Session final : public Communicator {
  private:
   void join(std::atomic<int>& stop_signal);
   Report start_failure_report() const;
-  Report lost_worker_report(const MpiWorkerLost& error);
+  Report lost_worker_report(const WorkerLost& error);
   Report run_this_rank(const Observer& observer);
   void publish(const Observer& observer);
 
@@ -49,7 +49,7 @@ class Session final : public Communicator {
   LaunchInfo process_;
   Launch launch_;
   double timeout_seconds_;
-  std::optional<MpiWorker> mpi_;  // unless MPI was not started
+  std::optional<ServingWorker> mpi_;  // unless MPI was not started
   std::optional<std::string> start_failure_;
   std::optional<Exchange> exchange_;
   Share share_;

@@ -1,5 +1,6 @@
 /* What assay needs of MPI. A module exports `assay_mpi_entry`, and is called from one thread.
- * A call that returns int gives 0, or else leaves its reason in `message`. */
+ * A call that returns int gives 0, or else leaves its reason in `message`.
+ * The same module is also a transport: see transport_table.h. */
 #ifndef ASSAY_MPI_TABLE_H
 #define ASSAY_MPI_TABLE_H
 
@@ -10,7 +11,7 @@
 extern "C" {
 #endif
 
-#define ASSAY_MPI_VERSION 1
+#define ASSAY_MPI_VERSION 2
 
 typedef struct assay_mpi {
   uint32_t version;
@@ -25,13 +26,6 @@ typedef struct assay_mpi {
   int (*post)(int to, const char* data, uint64_t bytes);
   /* The sender of the next whole message, or -1. The data lasts until the next call. */
   int (*poll)(const char** data, uint64_t* bytes);
-
-  /* Round trips: the rank that is the `initiator` sends first. After a failure, such as a peer that
-   * is silent for `timeout_seconds`, MPI may still use both buffers. */
-  int (*ping_pong)(int peer, int initiator, const void* out, void* in, uint64_t bytes,
-                   uint64_t iterations, double timeout_seconds);
-  /* Sums over all ranks, and waits for them without limit. */
-  int (*all_reduce)(const uint32_t* out, uint32_t* in, uint64_t words, uint64_t iterations);
 } assay_mpi;
 
 __attribute__((visibility("default"))) const assay_mpi* assay_mpi_entry(void);

@@ -9,9 +9,9 @@
 namespace assay {
 
 /// Ranks that wait at an earlier stage go first, so one that has no work in a stage is not missed.
-enum class Stage { kSetup, kTogether, kAlone, kGpuLinks, kPairs, kCollective };
+enum class Stage { kSetup, kTogether, kAlone, kGpuLinks, kConnect, kLinks };
 constexpr auto names(Stage) {
-  return in_order("setup", "together", "alone", "gpu-links", "pairs", "collective");
+  return in_order("setup", "together", "alone", "gpu-links", "connect", "links");
 }
 
 /// The base class is a job of one rank.

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "checks/link/between_ranks.hpp"
+#include "checks/link/steps.hpp"
 #include "device/plugin.hpp"
 #include "health/machine_reader.hpp"
 
@@ -71,8 +71,14 @@ struct MpiEnd {
   std::optional<int> abort_code;  // for MPI_Abort; without one, MPI_Finalize
 };
 
-using Request =
-    std::variant<Assignment, Go, MpiStart, MpiMessages, RankTransfer, MpiEnd, HealthQuery>;
+/// Makes the worker serve libfabric or NCCL. It then answers each request with one event.
+struct TransportStart {
+  Plan plan;
+  double timeout_seconds = 0;
+};
+
+using Request = std::variant<Assignment, Go, MpiStart, MpiMessages, TransportStart, AdapterQuery,
+                             GroupPlace, Transfer, MpiEnd, HealthQuery>;
 
 struct Busy {
   double busy_seconds = 0;
@@ -118,7 +124,8 @@ struct ThreadsPlaced {
 };
 
 using Event = std::variant<Busy, WorkerError, Inventory, Began, Updated, Closed, Paused,
-                           ThreadsPlaced, MpiStarted, MpiMessages, Advanced, HealthUpdate>;
+                           ThreadsPlaced, MpiStarted, MpiMessages, Advanced, HealthUpdate,
+                           AdapterList, GroupOpened, Transferred>;
 
 std::string to_line(const Request& request);
 std::string to_line(const Event& event);

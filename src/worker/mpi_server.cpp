@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "modules/module.hpp"
+#include "modules/mpi_table.h"
+#include "worker/transport_server.hpp"
 
 namespace assay {
 namespace {
@@ -45,17 +47,8 @@ void serve_mpi(const MpiStart& start, const std::function<Request()>& next_reque
       }
     }
   };
-  RankLinks links(mpi, start.plan, started.rank, started.size, start.timeout_seconds, [&] {
-    send(Paused{});
-    serve_until_transfer();  // which continues with Go
-  });
-  while (true) {
-    try {
-      send(Updated{links.measure(std::get<RankTransfer>(serve_until_transfer())), true});
-    } catch (const std::exception& error) {
-      send(WorkerError{error.what()});
-    }
-  }
+  TransportServer({start.plan, start.timeout_seconds}, start.module, serve_until_transfer, send)
+      .serve();
 }
 
 }  // namespace assay

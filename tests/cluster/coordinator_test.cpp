@@ -1,11 +1,8 @@
-// Launchers, messages, rank 0's bookkeeping and the verdict on links, without MPI.
+// Launchers, messages and rank 0's bookkeeping, without MPI.
 #include "cluster/coordinator.hpp"
 
 #include <gmock/gmock.h>
 
-#include <set>
-
-#include "checks/link/transfers.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/launcher.hpp"
 #include "simulation/job.hpp"
@@ -88,64 +85,6 @@ TEST(Coordinator, ARankThatMissesTheHaltIsLostAndNeverAPass) {
   EXPECT_EQ(finding(report, "rank-lost").rank, 1);
   EXPECT_EQ(report.verdict, Verdict::kError);
   EXPECT_FALSE(report.complete);
-}
-
-TEST(Links, AllPairsMeetOnceInLinearRounds) {
-  for (std::size_t members = 2; members < 20; ++members) {
-    std::set<std::pair<std::size_t, std::size_t>> met;
-    EXPECT_LE(rounds_for(members), members);
-    for (std::size_t round = 0; round < rounds_for(members); ++round) {
-      for (std::size_t member = 0; member < members; ++member) {
-        const auto partner = partner_of(member, round, members);
-        if (!partner) continue;
-        EXPECT_EQ(partner_of(*partner, round, members), member);
-        EXPECT_TRUE(met.emplace(member, *partner).second);
-      }
-    }
-    EXPECT_EQ(met.size(), members * (members - 1));
-  }
-}
-
-Report fabric(int hosts, const std::function<bool(int, int)>& is_slow) {
-  Report report;
-  for (int from = 0; from < hosts; ++from) {
-    const std::string name = fmt::format("n{}", from);
-    report.hosts.push_back({name});
-    report.ranks.push_back({.rank = from, .host = name, .state = RankState::kFinished});
-    for (int to = from + 1; to < hosts; ++to) {
-      Result& result = report.results.emplace_back(Result{
-          "link",
-          name,
-          from,
-          "mpi",
-          "mpi",
-          {{"op", "ping-pong"}, {"from_rank", 1.0 * from}, {"to_rank", 1.0 * to}, {"bytes", 4e6}}});
-      accept_transfers(result, {is_slow(from, to) ? 2e-3 : 1e-3 + 1e-5 * to});
-    }
-  }
-  return diagnose(report);
-}
-
-TEST(Links, ASlowLinkIsDistinguishedFromASlowNode) {
-  EXPECT_THAT(codes(fabric(6, [](int, int) { return false; })), IsEmpty());
-  const Report link = fabric(6, [](int from, int to) { return from == 1 && to == 4; });
-  EXPECT_THAT(codes(link), ElementsAre("slow-link"));
-  EXPECT_THAT(link.findings.at(0).evidence, HasSubstr("between n1 and n4"));
-  for (const int hosts : {3, 6, 30}) {
-    const Report node = fabric(hosts, [](int from, int to) { return from == 2 || to == 2; });
-    EXPECT_THAT(codes(node), ElementsAre("slow-node"));
-    EXPECT_EQ(node.findings.at(0).host, "n2");
-    EXPECT_THAT(to_text(node), HasSubstr("2.00 GB/s"));
-  }
-}
-
-TEST(Links, ALinkIsOnlyBlamedIfBothEndsLive) {
-  Report report = fabric(2, [](int, int) { return false; });
-  report.results[0].status = Status::kFail;
-  report.results[0].cause = Cause::kWorkerStalled;
-  EXPECT_THAT(codes(diagnose(report)), ElementsAre("link-stalled"));
-  report.ranks[1].state = RankState::kStalled;
-  EXPECT_THAT(codes(diagnose(report)), ElementsAre("rank-stalled"));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "model/check.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -19,17 +17,26 @@ namespace {
 Command link_command(Plan& plan) {
   auto task = std::make_shared<LinkTask>();
   return {"link",
-          "Measure latency and bandwidth between ranks and between GPUs",
-          "mpirun --map-by ppr:1:node assay link\nassay link --sizes 8,1MiB,256MiB",
-          {{"--sizes", "LIST",
-            "Message sizes in bytes (default: 8, and 4MiB between ranks or 128MiB between GPUs)",
+          "Measure latency and bandwidth between hosts, adapters and GPUs",
+          "mpirun --map-by ppr:1:node assay link --via all\nassay link --via fabric\n"
+          "assay link --sizes 8,1MiB,256MiB",
+          {{"--via", "LIST",
+            "The transports: mpi, fabric, nccl or all (default: mpi, and the links between a "
+            "host's GPUs)",
+            [=](const std::string& text) { task->via = parse_names<Transport>(text); }},
+           {"--sizes", "LIST",
+            "Message sizes in bytes (default: 8, and 4MiB between ranks, 128MiB between GPUs or "
+            "1GiB for NCCL across hosts)",
             [=](const std::string& text) {
               if (text.empty()) throw_bad_value(text, "a list of sizes");
               for (const std::string& size : split(text, ','))
                 task->bytes.push_back(parse_bytes(size));
             }},
-           {"--rounds", "N", "Test each host with at most this many other hosts (default: all)",
-            [=](const std::string& text) { task->most_rounds = parse_count(text); }}},
+           {"--rounds", "N|all",
+            "Test each host with this many other hosts (default: about log2 of their number)",
+            [=](const std::string& text) {
+              task->most_rounds = lower(text) == "all" ? kMaxIterations : parse_count(text);
+            }}},
           [=, &plan] { plan.tasks = {*task}; }};
 }
 
@@ -39,8 +46,10 @@ void validate_task(const Task& any) {
   require("--rounds", task.most_rounds, 1, kMaxIterations);
 }
 
-/// A round takes about half a second, and a few partners are enough to identify a slow host.
-std::uint64_t link_rounds(Level level) { return level == Level::kLong ? 63 : 7; }
+/// A round takes about half a second.
+constexpr std::uint64_t kLongRounds = 63;
+/// The default rounds cover all pairs of this many hosts.
+constexpr std::uint64_t kFullyPaired = 4;
 
 std::vector<Skipped> skipped_at(Level level, const Report& report, int ranks) {
   const std::vector<Device>& devices = report.devices;
@@ -51,10 +60,8 @@ std::vector<Skipped> skipped_at(Level level, const Report& report, int ranks) {
   if (std::count_if(devices.begin(), devices.end(), has_peer_copies) < 2)
     skipped.push_back({"links between GPUs", "need two whole CUDA or HIP devices"});
   if (ranks < 2) skipped.push_back({"links between hosts", "need mpirun or srun"});
-  if (const std::uint64_t rounds = link_rounds(level); std::cmp_greater(ranks, rounds + 1)) {
-    skipped.push_back({fmt::format("links beyond the first {} of each host", rounds),
-                       "use `assay link` to measure all of them"});
-  }
+  if (std::cmp_greater(ranks, level == Level::kLong ? kLongRounds + 1 : kFullyPaired))
+    skipped.push_back({"some pairs of hosts", "use `assay link --rounds all` to measure them"});
   return skipped;
 }
 
@@ -63,7 +70,9 @@ Minimum minimum(const Device& /*device*/, const Result& /*result*/) {
 }
 
 std::string title(const Result& result) {
-  return title_from({result.check, text_in(result.params, "op"), size_text(result)});
+  const bool by_name = is_between_ranks(result) && transport_of(result) != Transport::kMpi;
+  return title_from({result.check, by_name ? result.engine : "", text_in(result.params, "op"),
+                     size_text(result)});
 }
 
 }  // namespace
@@ -94,9 +103,25 @@ std::optional<LinkTask> links_of(const Plan& plan) {
   if (const auto* own = task_in<LinkTask>(plan)) return *own;
   const auto* check = task_in<CheckTask>(plan);
   if (check == nullptr || !includes(*check, *check_of(Task{LinkTask{}}))) return std::nullopt;
-  return LinkTask{.most_rounds = checks::link::link_rounds(check->level)};
+  if (check->level != Level::kLong) return LinkTask{};
+  return LinkTask{.most_rounds = checks::link::kLongRounds};
 }
 
 bool measures_only_links(const Plan& plan) { return links_of(plan) && !measures_devices(plan); }
+
+bool has_transports(const Plan& plan) { return !links_of(plan).value_or(LinkTask{}).via.empty(); }
+
+bool measures_gpu_links(const Plan& plan) {
+  const auto task = links_of(plan);
+  return task && (task->via.empty() || uses(*task, Transport::kNccl));
+}
+
+bool uses(const LinkTask& task, Transport via) {
+  return task.via.empty() ? via == Transport::kMpi : contains(task.via, via);
+}
+
+bool insists_on(const LinkTask& task, Transport via) {
+  return uses(task, via) && task.via.size() < all_of<Transport>().size();
+}
 
 }  // namespace assay

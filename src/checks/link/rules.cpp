@@ -1,151 +1,163 @@
+// The findings of `link` that need no graph, and the order of all.
+#include "checks/link/rules.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "checks/link/link.hpp"
 #include "core/format.hpp"
 #include "diagnose/rule.hpp"
-#include "model/parts.hpp"
 #include "model/result.hpp"
 
 namespace assay {
+namespace network {
 namespace {
 
-using Findings = std::vector<Finding>;
+using Troubles = std::vector<TroubledNetwork>;
 
-/// A lost lane or a step down in speed halves a link. Hops through switches triple a latency.
-constexpr double kSlowBandwidth = 0.6, kSlowLatency = 0.25;
-constexpr double kLatencyBoundBytes = 64 * 1024;
-
-/// The hosts, or the GPUs of one host, that a result joins.
-std::pair<std::string, std::string> ends_of(const Report& report, const Result& result) {
-  if (!is_between_ranks(result))
-    return {text_in(result.params, "from_device"), text_in(result.params, "to_device")};
-  return {result.host, host_of(report, rank_in(result.params, "to_rank"))};
+/// Whether tests of pairs have shown that trouble on the result's transport.
+bool is_explained(const Troubles& networks, const Result& result, Trouble trouble) {
+  return std::ranges::any_of(networks, [&](const TroubledNetwork& each) {
+    const bool same_scope = is_between_ranks(result)
+                                ? each.evidence[0]->device == result.device
+                                : !each.ends[0].gpu.empty() && each.ends[0].host == result.host;
+    return each.trouble == trouble && same_scope;
+  });
 }
 
-void failed_links(const Report& report, Findings& findings) {
-  std::set<std::pair<int, int>> reported;
+void local_failures(const Report& report, Findings& findings) {
+  std::set<std::pair<std::string, std::string>> reported;
   for (const Result& result : report.results) {
-    if (!is_between_ranks(result) || !result.cause) continue;
-    const int peer = rank_in(result.params, "to_rank");
-    const Rank* other = rank_numbered(report, peer);
-    const bool wrong = result.cause == Cause::kWrongResult;
-    // A link to a rank that hung is not known to be bad.
-    if (!wrong && (result.status != Status::kFail || other == nullptr ||
-                   other->state != RankState::kFinished))
-      continue;
-    if (!reported.insert(std::minmax(result.rank, peer)).second) continue;
-    findings.push_back(
-        {wrong ? name_of(Code::kWrongResult) : name_of(Code::kLinkStalled), Severity::kFail,
-         result.host, std::nullopt,
-         fmt::format("{}{}: {}.", title_of(result),
-                     peer < 0 ? ""
-                              : fmt::format(" between rank {} on {} and rank {} on {}", result.rank,
-                                            result.host, peer, host_of(report, peer)),
-                     result.reason.value_or("")),
-         report.injected ? kInjectedRemedy
-                         : "Drain these hosts, and check the error counters of their adapters and "
-                           "switch ports.",
-         result.rank, link_part(report, result)});
-  }
-}
-
-struct LinkTally {
-  std::map<std::string, std::set<std::string>> peers, slow_peers;
-  std::map<std::pair<std::string, std::string>, std::pair<const Result*, double>>
-      slow;  // with the usual rate
-};
-
-/// Compares links with their upper quartile, since one bad host of three slows two of three links.
-void tally_links(const Report& report, std::vector<const Result*> links, LinkTally& tally) {
-  std::sort(links.begin(), links.end(),
-            [](auto* a, auto* b) { return a->rate->value < b->rate->value; });
-  const double typical = links[links.size() * 3 / 4]->rate->value;
-  const bool latency = number_in(links[0]->params, "bytes") < kLatencyBoundBytes;
-  for (const Result* link : links) {
-    const auto [a, b] = ends_of(report, *link);
-    tally.peers[a].insert(b);
-    tally.peers[b].insert(a);
-    if (link->rate->value >= (latency ? kSlowLatency : kSlowBandwidth) * typical) continue;
-    tally.slow_peers[a].insert(b);
-    tally.slow_peers[b].insert(a);
-    tally.slow[std::minmax(a, b)] = {link, typical};
-  }
-}
-
-/// `host` is empty for the links between hosts.
-void report_slow(const std::string& host, const LinkTally& tally, Findings& findings) {
-  const bool gpus = !host.empty();
-  const auto is_bad = [&](const std::string& end) {
-    const std::size_t slow = tally.slow_peers.at(end).size();
-    const std::size_t all = tally.peers.at(end).size();
-    return slow >= 2 && (gpus ? slow == all : 2 * slow > all);
-  };
-  const char* remedy =
-      gpus ? "Compare with `nvidia-smi topo -m` or `rocm-smi --showtopo`. If that shows a faster "
-             "link, reseat the card."
-           : "Check the cable, and the port's speed and error counters (`ibstat`, `ethtool`).";
-  std::set<std::string> named;
-  for (const auto& [ends, slow] : tally.slow) {
-    const auto& [link, typical] = slow;
-    const std::string figures =
-        fmt::format("{} between {} and {} runs at {}, x{:.2f} of the typical {}.", title_of(*link),
-                    ends.first, ends.second, format_rate(link->rate->value, "B/s"),
-                    link->rate->value / typical, format_rate(typical, "B/s"));
-    for (const std::string& end : {ends.first, ends.second}) {
-      if (!is_bad(end) || !named.insert(end).second) continue;
-      findings.push_back(
-          {name_of(Code::kSlowNode), Severity::kWarn, gpus ? host : end,
-           gpus ? std::optional(end) : std::nullopt,
-           fmt::format("{} of the {} links of {} are slow: {}", tally.slow_peers.at(end).size(),
-                       tally.peers.at(end).size(), end, figures),
-           remedy});
+    if (!is_local_failure(result) || !reported.emplace(result.host, result.device).second) continue;
+    Finding finding{name_of(Code::kNotMeasured),
+                    Severity::kError,
+                    result.host,
+                    std::nullopt,
+                    describe_failure({&result}) + ".",
+                    "This is not evidence of a hardware fault. Fix the error above and run again."};
+    if (result.status == Status::kUnsupported) {
+      finding.code = name_of(Code::kUnsupported);
+      finding.severity = Severity::kWarn;
+    } else if (result.status == Status::kFail) {
+      finding.code = name_of(result.cause.value_or(Cause::kWorkerDied));
+      finding.severity = Severity::kFail;
+      finding.remedy = report.injected
+                           ? kInjectedRemedy
+                           : "Look in this host's `dmesg`, and run `assay health` on it.";
     }
-    // Many boards join some pairs of GPUs better than others by design.
-    if (is_bad(ends.first) || is_bad(ends.second)) continue;
-    findings.push_back({name_of(Code::kSlowLink), gpus ? Severity::kInfo : Severity::kWarn,
-                        link->host, std::nullopt, figures, remedy, std::nullopt, link->part});
+    findings.push_back(std::move(finding));
   }
 }
 
-void slow_links(const Report& report, Findings& findings) {
-  std::map<std::string, std::map<double, std::vector<const Result*>>> groups;  // by host, then size
+/// A collective does not say which member is at fault, so it is reported only if no pair does.
+void failed_collectives(const Report& report, const Troubles& networks, Findings& findings) {
+  std::set<std::pair<std::string, std::string>> reported;
   for (const Result& result : report.results) {
-    if (!is_about_link(result) || !result.rate || text_in(result.params, "op") == "all-reduce")
+    if (!is_about_link(result) || result.status != Status::kFail || ends_of(report, result))
       continue;
-    const auto [a, b] = ends_of(report, result);
-    // Links inside one host differ by design.
-    if (a == b) continue;
-    groups[is_between_ranks(result) ? "" : result.host]
-          [number_in(result.params, "bytes").value_or(0)]
-              .push_back(&result);
+    const bool wrong = result.cause == Cause::kWrongResult;
+    if (!wrong && (!is_between_ranks(result) || result.cause != Cause::kWorkerStalled)) continue;
+    if (is_explained(networks, result, wrong ? Trouble::kWrongData : Trouble::kNoReply) ||
+        !reported.emplace(result.engine, is_between_ranks(result) ? "" : result.host).second)
+      continue;
+    findings.push_back(link_finding(
+        report, result,
+        {.code = name_of(wrong ? Code::kWrongResult : Code::kLinkStalled),
+         .severity = Severity::kFail,
+         .evidence = describe_failure({&result}) + ". No test of a pair showed this.",
+         .remedy = report.injected ? kInjectedRemedy
+                                   : "Run `assay health` on each host, and repeat the test on "
+                                     "each half of the job."}));
   }
-  for (const auto& [host, sizes] : groups) {
-    LinkTally tally;
-    for (const auto& [bytes, links] : sizes) tally_links(report, links, tally);
-    report_slow(host, tally, findings);
+}
+
+/// Links that are under their minimum without standing out, as when all are equally slow.
+void shortfalls(const Report& report, const Standings& standings, const Troubles& networks,
+                Findings& findings) {
+  std::map<std::pair<std::string, bool>, ResultList>
+      short_links;  // by transport, and if the user's
+  for (const auto& [result, standing] : standings) {
+    const bool users = standing.entry != nullptr;
+    if (!standing.under_minimum || standing.stands_out) continue;
+    if (users || ends_of(report, *result) || !is_explained(networks, *result, Trouble::kBandwidth))
+      short_links[{result->device, users}].push_back(result);
+  }
+  for (const auto& [key, results] : short_links) {
+    const Result& first = *results[0];
+    std::string evidence = rate_evidence(report, first, standings.at(&first)) + ".";
+    if (results.size() > 1) {
+      evidence += fmt::format(" {} are under their minimum, with no host or adapter standing out.",
+                              counted(results.size(), "result"));
+    }
+    Finding finding = link_finding(
+        report, first,
+        {.code = name_of(Code::kBelowExpected),
+         .severity = key.second ? Severity::kFail : Severity::kWarn,
+         .evidence = evidence,
+         .remedy =
+             report.injected
+                 ? kInjectedRemedy
+                 : "Check what the links share: whether the fastest network is the one in "
+                   "use, its MTU and switches, the adapters' PCIe links, and other traffic."});
+    if (results.size() > 1 && report.hosts.size() > 1) finding.host.clear();
+    findings.push_back(std::move(finding));
   }
 }
 
 }  // namespace
 
-Part link_part(const Report& report, const Result& result) {
-  auto [from, to] = ends_of(report, result);
-  if (is_between_ranks(result) && from == to) {
-    from += " rank " + text_in(result.params, "from_rank");
-    to += " rank " + text_in(result.params, "to_rank");
-  }
-  const bool pair = result.params.contains("to_rank") || result.params.contains("to_device");
-  return {PartKind::kLink, pair ? from + " -> " + to : text_in(result.params, "op")};
+Finding link_finding(const Report& report, const Result& result, Finding finding) {
+  const auto ends = ends_of(report, result);
+  const bool one_host = ends ? ends->first.host == ends->second.host
+                             : !is_between_ranks(result) || report.hosts.size() == 1;
+  if (one_host) finding.host = result.host;
+  finding.part = link_part(report, result);
+  return finding;
 }
 
+std::string rate_evidence(const Report& report, const Result& result, const Standing& standing) {
+  const double rate = result.rate->value;
+  const auto bus_rate = metric_of(result, Metric::kBusRate);
+  const auto shown = [&](double value) {
+    return format_rate(value * bus_rate.value_or(rate) / rate, "B/s");
+  };
+  std::string text = fmt::format("{} runs at {}{}", link_text(report, result),
+                                 bus_rate ? "a bus rate of " : "", shown(rate));
+  if (standing.stands_out)
+    text += fmt::format(", x{:.2f} of the typical {}", rate / standing.typical,
+                        shown(standing.typical));
+  if (standing.under_minimum) {
+    const double minimum = result.expected->value;
+    text +=
+        standing.entry != nullptr
+            ? fmt::format(", under the minimum of {} in {}", shown(minimum), standing.entry->source)
+            : fmt::format(", where its ports carry {} and at least {} is expected",
+                          shown(result.ceiling->value), shown(minimum));
+  }
+  const auto measurements = metric_of(result, Metric::kMeasurements);
+  return measurements ? fmt::format("{}, in the best of {} measurements", text, *measurements)
+                      : text;
+}
+
+}  // namespace network
+
 std::vector<Finding> link_findings(Report& report) {
-  Findings findings;
-  failed_links(report, findings);
-  slow_links(report, findings);
+  using namespace network;
+  const Standings standings = judge_links(report);
+  const Troubles networks = troubles_of(report, standings);
+  std::vector<Finding> findings;
+  local_failures(report, findings);
+  report_troubles(report, standings, networks, findings);
+  failed_collectives(report, networks, findings);
+  shortfalls(report, standings, networks, findings);
+  report_coverage(report, standings, findings);
+  for (Result& result : report.results) {
+    if (!is_between_ranks(result) || !result.rate) continue;
+    const bool slow = result.expected && result.rate->value < result.expected->value;
+    result.status = slow ? Status::kWarn : Status::kPass;
+  }
   return findings;
 }
 

@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -53,6 +52,15 @@ std::string matrix_of(const Report& report, const LinkGroup& group, bool color) 
     }
     return places[name];
   };
+  // Hosts go in the order of their ranks, and not in that of their meetings.
+  std::map<int, std::string> by_rank;
+  for (const Result* link : group.links) {
+    for (const std::string side : {"from", "to"}) {
+      if (is_between_ranks(*link))
+        by_rank[rank_in(link->params, side + "_rank")] = end_name(report, *link, side);
+    }
+  }
+  for (const auto& [rank, name] : by_rank) place_of(name);
   for (const Result* link : group.links) {
     const std::size_t from = place_of(end_name(report, *link, "from"));
     const std::size_t to = place_of(end_name(report, *link, "to"));
@@ -64,6 +72,13 @@ std::string matrix_of(const Report& report, const LinkGroup& group, bool color) 
   return "\n" + table(rows, "l" + std::string(rows.size() - 1, 'r'), color);
 }
 
+/// A collective's is a bus rate, like the figure beside it.
+std::string limit_text(const Result& link, double value) {
+  if (!link.rate || number_in(link.params, "bytes") <= 4096) return "";
+  const double rate = link.rate->value;
+  return format_rate(value * metric_of(link, Metric::kBusRate).value_or(rate) / rate, "B/s");
+}
+
 Row spread_of(const Report& report, LinkGroup group, bool pairs) {
   const auto rate = [](const Result* link) { return link->rate ? link->rate->value : 0; };
   std::sort(group.links.begin(), group.links.end(),
@@ -73,13 +88,29 @@ Row spread_of(const Report& report, LinkGroup group, bool pairs) {
   const auto bus = metric_of(middle, Metric::kBusRate);
   const bool several = group.links.size() > 1;
   return {group.title,
+          is_between_ranks(middle) ? middle.kernel.value_or("") : "",
           figure_of(middle),
           bus && middle.rate ? format_rate(*bus, "B/s") : "",
+          middle.expected ? limit_text(middle, middle.expected->value) : "",
+          middle.ceiling ? limit_text(middle, middle.ceiling->value) : "",
           several ? figure_of(*group.links.back()) : "",
           several ? figure_of(worst) : "",
           !several ? ""
           : pairs  ? pair_name(report, worst)
                    : worst.host};
+}
+
+bool joins_two(const Result& result) {
+  return result.params.contains("to_rank") || result.params.contains("to_device");
+}
+
+/// Such as "all-reduce (nccl, 4 hosts)" or "loopback mlx5_0".
+std::string group_name(const Result& result) {
+  std::string op = text_in(result.params, "op");
+  if (transport_of(result) == Transport::kFabric) return op + " " + text_in(result.params, "rail");
+  if (transport_of(result) == Transport::kNccl)
+    return fmt::format("{} ({}, {} hosts)", op, result.engine, text_in(result.params, "hosts"));
+  return joins_two(result) ? op : op + " (" + result.engine + ")";
 }
 
 }  // namespace
@@ -89,8 +120,7 @@ std::string links_text(const Report& report, const ResultList& results, bool col
   std::string reason;
   for (const Result* each : results) {
     const Result& result = *each;
-    const std::string op = text_in(result.params, "op");
-    const std::string name = op == "all-reduce" ? op + " (" + result.engine + ")" : op;
+    const std::string name = group_name(result);
     const double bytes = number_in(result.params, "bytes").value_or(0);
     LinkGroup& group = groups[{name, bytes}];
     group.title = name + " " + format_bytes(bytes);
@@ -98,18 +128,22 @@ std::string links_text(const Report& report, const ResultList& results, bool col
     if (result.status == Status::kUnsupported) reason = wrapped(result.reason.value_or(""), 2);
   }
   std::string text;
-  std::vector<Row> rows{{"work", "median", "bus bandwidth", "best", "worst", "worst on"}};
+  std::vector<Row> rows{{"work", "over", "median", "bus bandwidth", "expected", "ceiling", "best",
+                         "worst", "worst on"}};
   for (const auto& [key, group] : groups) {
-    const bool pairs = text_in(group.links[0]->params, "op") != "all-reduce";
+    const bool pairs = joins_two(*group.links[0]);
     const auto next = groups.upper_bound(key);
     const auto own = groups.find(key);
     // The smallest size and the largest get a matrix.
     const bool extreme = own == groups.begin() || std::prev(own)->first.first != key.first ||
                          next == groups.end() || next->first.first != key.first;
-    if (pairs && extreme && group.links.size() > 1) text += matrix_of(report, group, color);
+    // A matrix for each rail would fill several screens.
+    const bool rail = group.links[0]->params.contains("rail");
+    if (pairs && extreme && !rail && group.links.size() > 1)
+      text += matrix_of(report, group, color);
     rows.push_back(spread_of(report, group, pairs));
   }
-  return text + "\n" + table(rows, "lrrrrl", color) + reason;
+  return text + "\n" + table(rows, "llrrrrrrl", color) + reason;
 }
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/clock.hpp"
+#include "diagnose/repeat.hpp"
 #include "measure/context.hpp"
 #include "model/result.hpp"
 #include "verify/seeded.hpp"
@@ -30,7 +31,8 @@ Words payload(std::uint64_t seed, std::uint32_t weight, std::uint64_t bytes) {
 }
 
 void inject_fault(Words& words, std::optional<Fault> fault) {
-  if (fault == Fault::kBitflip) words[words.size() / 2] ^= 1;
+  // The lowest clear bit, so that the flips of several members cannot cancel in a sum.
+  if (fault == Fault::kBitflip) words[words.size() / 2] |= words[words.size() / 2] + 1;
   if (fault == Fault::kZero) std::fill(words.begin(), words.end(), 0);
   if (fault == Fault::kNan) words[words.size() / 2] = ~words[words.size() / 2];
 }
@@ -62,26 +64,45 @@ std::vector<double> sample_transfers(const Plan& plan,
   return samples;
 }
 
+Result blank_link_result(const Rank& rank, const LinkStep& step, const Transfer& transfer) {
+  const std::string via = name_of(step.via);
+  Result result{"link",     rank.host, rank.rank, via, step.place.module == "hip" ? "rccl" : via,
+                step.params};
+  result.params.insert({{"op", name_of(transfer.op)}, {"bytes", transfer.bytes}});
+  return result;
+}
+
 void accept_transfers(Result& result, const std::vector<double>& samples, std::uint64_t members) {
   result.seconds = summarize(samples);
   result.rate = Rate{*number_in(result.params, "bytes") / result.seconds->median, "B/s"};
   set_metric(result, Metric::kSpread, relative_spread(samples));
-  // The bus bandwidth: what each member's link carries, comparable with a single link's bandwidth.
-  const auto n = static_cast<double>(members);
-  if (members > 0) set_metric(result, Metric::kBusRate, result.rate->value * 2 * (n - 1) / n);
+  if (members > 0) {
+    const LinkOp op = named<LinkOp>(text_in(result.params, "op")).value();
+    set_metric(result, Metric::kBusRate,
+               result.rate->value * bus_factor(op, static_cast<double>(members)));
+  }
   accept(result);
 }
 
-std::size_t rounds_for(std::size_t members) { return members < 2 ? 0 : (members - 1) | 1; }
+double bus_factor(LinkOp op, double members) {
+  if (op < LinkOp::kAllReduce) return 1;
+  return (op == LinkOp::kAllReduce ? 2 : 1) * (members - 1) / members;
+}
 
-// A round-robin tournament. In a ring of odd length, two members are paired if their indices sum to
-// the round. The one left over is paired with the member outside the ring, if there is one.
-std::optional<std::size_t> partner_of(std::size_t member, std::size_t round, std::size_t members) {
-  const std::size_t ring = rounds_for(members);
-  if (member == ring) return round * ((ring + 1) / 2) % ring;
-  const std::size_t partner = (round + ring - member) % ring;
-  if (partner != member) return partner;
-  return ring < members ? std::optional(ring) : std::nullopt;
+std::size_t keep_best_link(std::vector<Result>& results, Result result) {
+  const auto earlier = std::ranges::find_if(results, [&](const Result& each) {
+    return each.device == result.device && each.rate && is_same_work(each, result);
+  });
+  if (earlier == results.end()) {
+    results.push_back(std::move(result));
+    return results.size() - 1;
+  }
+  const std::uint64_t count =
+      count_in(earlier->metrics, name_of(Metric::kMeasurements)).value_or(1);
+  const bool measured = result.verified;
+  keep_better(*earlier, std::move(result));
+  if (measured) set_metric(*earlier, Metric::kMeasurements, count + 1);
+  return earlier - results.begin();
 }
 
 }  // namespace assay

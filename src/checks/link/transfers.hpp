@@ -4,7 +4,12 @@
 #include <functional>
 #include <vector>
 
+#include "checks/link/steps.hpp"
+
 namespace assay {
+
+/// The default size for bandwidth between ranks or adapters.
+inline constexpr std::uint64_t kHostLinkBytes = 4 << 20;
 
 using Words = std::vector<std::uint32_t>;
 
@@ -27,12 +32,18 @@ std::vector<std::uint64_t> sizes_of(const LinkTask& task, std::uint64_t large);
 std::vector<double> sample_transfers(const Plan& plan,
                                      const std::function<double(std::uint64_t count)>& batch);
 
-/// Completes a result whose data arrived intact. `members` is for an all-reduce.
+Result blank_link_result(const Rank& rank, const LinkStep& step, const Transfer& transfer);
+
+/// Completes a result whose data arrived intact. `members` is for a collective.
 void accept_transfers(Result& result, const std::vector<double>& samples,
                       std::uint64_t members = 0);
 
-/// A schedule in which every pair meets once: N - 1 rounds, or N if N is odd.
-std::size_t rounds_for(std::size_t members);
-std::optional<std::size_t> partner_of(std::size_t member, std::size_t round, std::size_t members);
+/// nccl-tests' bus rate over the plain rate: what each member's link carries for a byte of the
+/// message.
+double bus_factor(LinkOp op, double members);
+
+/// Adds a result. One of the same work replaces the earlier, unless that is faster or has failed.
+/// Returns its place.
+std::size_t keep_best_link(std::vector<Result>& results, Result result);
 
 }  // namespace assay

@@ -1,15 +1,24 @@
-#include "cluster/mpi_worker.hpp"
+#include "run/serving_worker.hpp"
 
 #include <poll.h>
 
 #include "core/clock.hpp"
 #include "run/watchdog.hpp"
 
-namespace assay::cluster {
+namespace assay {
 
-Event MpiWorker::call(const Request& request, double timeout_seconds, std::string_view activity) {
+ServingWorker::ServingWorker(Child::Kind kind, Log log, std::function<void()> meanwhile)
+    : name_(kind == Child::Kind::kMpi ? "MPI worker" : "link worker"),
+      log_(log),
+      meanwhile_(std::move(meanwhile)),
+      child_(kind) {
+  log_("{} {} started", name_, child_.pid());
+}
+
+Event ServingWorker::call(const Request& request, double timeout_seconds,
+                          std::string_view activity) {
   const auto lose = [&](Cause cause, const std::string& what) {
-    lost_.emplace(cause, fmt::format("the MPI worker {} during {}", what, activity));
+    lost_.emplace(cause, fmt::format("the {} {} during {}", name_, what, activity));
     log_("{}", lost_->what());
     child_.kill();
   };
@@ -21,13 +30,14 @@ Event MpiWorker::call(const Request& request, double timeout_seconds, std::strin
     pollfd socket{channel.poll_fd(), POLLIN, 0};
     poll(&socket, 1, channel.open() ? 100 : 1);
     const bool ended = child_.has_ended();
+    child_.read_output();
     channel.receive();
     if (const auto line = channel.next_line()) {
       Event reply = event_from(*line);
-      if (const auto* error = std::get_if<WorkerError>(&reply))
-        throw std::runtime_error(error->reason);
+      if (const auto* error = std::get_if<WorkerError>(&reply)) throw RequestFailed(*error);
       return reply;
     }
+    if (meanwhile_) meanwhile_();
     const double now = now_seconds();
     watchdog.passed(now - std::exchange(polled_at, now));
     if (ended) {
@@ -36,7 +46,7 @@ Event MpiWorker::call(const Request& request, double timeout_seconds, std::strin
       lose(Cause::kWorkerStalled, fmt::format("hung for {:.1f} s", watchdog.silent_seconds()));
     }
   }
-  throw MpiWorkerLost(*lost_);
+  throw WorkerLost(*lost_);
 }
 
-}  // namespace assay::cluster
+}  // namespace assay

@@ -1,0 +1,12 @@
+# lib/assay/transport/fabric.so, where libfabric is found. Amazon installs its own under /opt.
+find_path(ASSAY_FABRIC_INCLUDE rdma/fabric.h HINTS /opt/amazon/efa/include)
+find_library(ASSAY_FABRIC_LIBRARY fabric HINTS /opt/amazon/efa/lib /opt/amazon/efa/lib64)
+if(NOT ASSAY_FABRIC_INCLUDE OR NOT ASSAY_FABRIC_LIBRARY)
+  message(STATUS "No libfabric: transport/fabric.so is not built. Install libfabric-dev to get it.")
+  return()
+endif()
+assay_add_plugin(fabric adapters.cpp endpoint.cpp group.cpp FOLDER transport)
+target_include_directories(assay_fabric PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/plugins")
+target_include_directories(assay_fabric SYSTEM PRIVATE "${ASSAY_FABRIC_INCLUDE}")
+target_link_libraries(assay_fabric PRIVATE "${ASSAY_FABRIC_LIBRARY}")
+set_target_properties(assay_fabric PROPERTIES UNITY_BUILD ON)

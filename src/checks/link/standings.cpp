@@ -1,0 +1,161 @@
+#include "checks/link/standings.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "checks/link/ends.hpp"
+#include "checks/link/link.hpp"
+#include "checks/link/port_ceilings.hpp"
+#include "model/result.hpp"
+
+namespace assay::network {
+namespace {
+
+/// A lost lane or a step down in speed halves a link. Hops through switches triple a latency.
+constexpr double kSlowBandwidth = 0.6, kSlowLatency = 0.25;
+/// Where all links are close to their minimum, chance decides which are under it.
+constexpr double kClearlySlower = 0.85;
+
+/// One bad host of three slows two of three links, so the median would be slow too.
+double upper_quartile(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() * 3 / 4];
+}
+
+double bytes_of(const Result& result) { return number_in(result.params, "bytes").value_or(0); }
+
+/// TCP's loopback never reaches the adapter, and varies with the load on the CPUs.
+bool stays_in_kernel(const Result& result) {
+  return result.params.contains("adapter") && result.kernel == "tcp";
+}
+
+class Judge {
+ public:
+  explicit Judge(Report& report) : report_(report) {
+    const PortCeilings ceilings(report);
+    for (Result& result : report.results) {
+      const bool ranks = is_between_ranks(result);
+      if (!result.rate || !is_about_link(result) ||
+          (!ranks && !result.params.contains("to_device")))
+        continue;
+      links_.push_back({&result, ranks ? ceilings.limits_of(result) : PortLimits{}});
+      double& largest = largest_[{result.device, text_in(result.params, "op")}];
+      largest = std::max(largest, bytes_of(result));
+    }
+  }
+
+  Standings judge() {
+    std::map<std::string, std::vector<double>> ceilings_of_rail;
+    for (const Link& link : links_) {
+      if (const std::string rail = text_in(link.result->params, "rail"); !rail.empty())
+        ceilings_of_rail[rail].push_back(link.limits.ceiling.value_or(0));
+    }
+    for (auto& [rail, ceilings] : ceilings_of_rail) rail_rates_[rail] = upper_quartile(ceilings);
+
+    Standings standings;
+    std::map<Kind, std::vector<const Link*>> kinds;
+    for (const Link& link : links_) {
+      if (const auto kind = kind_of(*link.result)) {
+        kinds[*kind].push_back(&link);
+      } else {
+        standings[link.result] = standing_of(link, link.result->rate->value, false);
+      }
+    }
+    for (const auto& [kind, links] : kinds) {
+      std::vector<double> rates(links.size());
+      std::ranges::transform(links, rates.begin(),
+                             [](const Link* each) { return each->result->rate->value; });
+      const double typical = upper_quartile(rates);
+      for (const Link* link : links)
+        standings[link->result] = standing_of(*link, typical, links.size() > 1);
+    }
+    return standings;
+  }
+
+ private:
+  struct Link {
+    Result* result;
+    PortLimits limits;
+  };
+  /// Links of one kind should be equally fast.
+  using Kind = std::tuple<std::string, std::string, double, double, double>;
+
+  /// Rails are alike if most of their ports have the same rate. A port that came up at half its
+  /// rate is so compared with the full ones.
+  std::optional<Kind> kind_of(const Result& result) {
+    const auto ends = ends_of(report_, result);
+    if (!ends) return std::nullopt;
+    const auto& [a, b] = *ends;
+    // The links between a host's ranks differ by design.
+    if (a.host == b.host && a.rank != b.rank) return std::nullopt;
+    const bool only_its_host = !a.gpu.empty() || stays_in_kernel(result);
+    return Kind{result.engine + " " + text_in(result.params, "op"), only_its_host ? a.host : "",
+                bytes_of(result), number_in(result.params, "gpus").value_or(0),
+                a == b && only_its_host ? 0 : rail_rates_[text_in(result.params, "rail")]};
+  }
+
+  /// The highest that applies, as a rate of the result's own.
+  std::pair<const Expectation*, double> users_minimum(const Result& result) {
+    std::pair<const Expectation*, double> highest{nullptr, 0};
+    if (bytes_of(result) < largest_[{result.device, text_in(result.params, "op")}]) return highest;
+    const double rate = result.rate->value;
+    const double per_bus_rate = rate / metric_of(result, Metric::kBusRate).value_or(rate);
+    for (const Expectation& entry : report_.expectations) {
+      for (const Floor& floor : entry.floors) {
+        if (is_minimum_for(entry, floor, result) && floor.rate * per_bus_rate > highest.second)
+          highest = {&entry, floor.rate * per_bus_rate};
+      }
+    }
+    return highest;
+  }
+
+  Standing standing_of(const Link& link, double typical, bool has_peers) {
+    Result& result = *link.result;
+    const double rate = result.rate->value;
+    const bool erratic = bytes_of(result) < kLatencyBoundBytes || stays_in_kernel(result);
+    const double share = erratic ? kSlowLatency : kSlowBandwidth;
+    const double by_peers = has_peers ? share * typical : 0;
+    if (!is_between_ranks(result)) return {typical, rate < by_peers};
+
+    const auto [entry, by_user] = users_minimum(result);
+    const bool users = entry != nullptr;
+    const double minimum = users ? by_user : link.limits.minimum.value_or(0);
+    result.ceiling.reset();
+    result.expected.reset();
+    result.not_judged.reset();
+    if (link.limits.ceiling) result.ceiling = {*link.limits.ceiling, CeilingSource::kComputed};
+    if (users || minimum > by_peers) {
+      result.expected = {minimum, users ? ExpectedSource::kUser : ExpectedSource::kDevice};
+    } else if (has_peers) {
+      result.expected = {by_peers, ExpectedSource::kPeers};
+    } else {
+      result.not_judged = link.limits.why_no_minimum;
+    }
+    const bool under = rate < minimum;
+    const bool alone_under =
+        under && typical >= minimum && (users || rate < kClearlySlower * typical);
+    return {typical, alone_under || (rate < by_peers && (under || !users)), under,
+            link.limits.no_port_rate && !users, entry};
+  }
+
+  Report& report_;
+  std::vector<Link> links_;
+  std::map<std::pair<std::string, std::string>, double> largest_;  // by transport and test
+  std::map<std::string, double> rail_rates_;
+};
+
+}  // namespace
+
+bool is_minimum_for(const Expectation& entry, const Floor& floor, const Result& result) {
+  if (!entry.links || transport_of(result) != entry.links->via.value ||
+      floor.op != text_in(result.params, "op") || bytes_of(result) < kBandwidthBytes)
+    return false;
+  const char* key = result.params.contains("adapter") ? "adapter" : "from_adapter";
+  return fnmatch(entry.links->adapter.c_str(), text_in(result.params, key).c_str(), 0) == 0;
+}
+
+Standings judge_links(Report& report) { return Judge(report).judge(); }
+
+}  // namespace assay::network

@@ -1,0 +1,30 @@
+// Each link's rate against its ports, the links like it, and the user's minimum.
+#pragma once
+
+#include <assay/report.hpp>
+#include <map>
+
+namespace assay::network {
+
+/// Below this size, a rate says only what the latency is.
+inline constexpr double kLatencyBoundBytes = 64 * 1024;
+
+struct Standing {
+  double typical = 0;  // of the links like it
+  /// It is slow and most others are not, so something in its own path is the cause.
+  bool stands_out = false;
+  bool under_minimum = false;          // the user's, or its ports'
+  bool no_port_rate = false;           // so it has no minimum
+  const Expectation* entry = nullptr;  // that set its minimum
+};
+
+using Standings = std::map<const Result*, Standing>;
+
+/// Of each result between ranks, and each peer copy, that has a rate. The former also get their
+/// ceiling, and what is expected of them or why nothing is.
+Standings judge_links(Report& report);
+
+/// Whether one of an entry's minimum rates is for this kind of result.
+bool is_minimum_for(const Expectation& entry, const Floor& floor, const Result& result);
+
+}  // namespace assay::network
