@@ -120,7 +120,8 @@ void Display::interval(const Result& result, const Interval& interval) {
 }
 
 void Display::alarm(const Finding& finding) {
-  const std::string what = finding.code + " on " + finding.device.value_or(finding.host);
+  const std::string where = finding.device.value_or(finding.host);
+  const std::string what = where.empty() ? finding.code : finding.code + " on " + where;
   draw("");
   write_all(STDERR_FILENO,
             painted(printable("fail: " + what), Color::kRed, wants_color(STDERR_FILENO)) + ": " +
