@@ -29,8 +29,8 @@ LAUNCHERS = {
 }
 # Bytes, with the round trips in one of the plain program's batches.
 MESSAGES = {8: 10_000, 4 << 20: 10}
-# Likewise in all of fi_pingpong's run, which is about as long as assay's samples.
-FABRIC_MESSAGES = {8: 20_000, 4 << 20: 200}
+# Likewise in all of fi_pingpong's run. It times its connection too, so it needs a long one.
+FABRIC_MESSAGES = {8: 40_000, 4 << 20: 400}
 
 
 def output_of(command: list[str]) -> str:

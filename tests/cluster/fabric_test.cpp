@@ -33,6 +33,14 @@ TEST(Fabric, TwoRanksMeetAfterTheLoopback) {
               ElementsAre("loopback", "loopback", "ping-pong", "ping-pong"));
 }
 
+TEST(Fabric, ARateUnderTheUsersMinimumFails) {
+  const Scratch folder;
+  const std::string file = folder.write("e.toml", "[[link]]\nvia = 'fabric'\nloopback = '9 TB/s'");
+  const Measured run = via_fabric("", "--via fabric --sizes 1MiB --expect " + file);
+  EXPECT_EQ(run.code, 1);
+  EXPECT_THAT(finding(run.report, "below-expected").evidence, HasSubstr("e.toml:1"));
+}
+
 TEST(Fabric, WrongDataNamesTheAdapterAndACrashCostsOnlyItsWorker) {
   const Measured wrong = via_fabric("", "--via fabric --inject bitflip");
   EXPECT_EQ(wrong.code, 1);

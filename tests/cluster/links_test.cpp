@@ -155,6 +155,14 @@ TEST(LinkBlame, AHostThatWasSlowOnlyAtFirstIsNotNamed) {
   EXPECT_THAT(blamed(link_run(idle_cluster(6, 1), once)), IsEmpty());
 }
 
+TEST(LinkBlame, ALatencyIsSlowOnlyIfItsBestSampleIs) {
+  Report report = link_run(idle_cluster(4, 1), healthy_network());
+  accept_transfers(report.results[0], {2e-5, 2e-5, 2e-5});
+  EXPECT_THAT(blamed(diagnose(report)), ElementsAre("slow-link link"));
+  accept_transfers(report.results[0], {2e-6, 2e-5, 2e-5});
+  EXPECT_THAT(blamed(diagnose(report)), IsEmpty());
+}
+
 TEST(LinkBlame, ASingleBadLinkNamesBothEndsAndFailsNeither) {
   for (const auto& [conditions, code] :
        {std::pair{kSlow, "slow-link"}, {kWrong, "wrong-result"}, {kDead, "link-stalled"}}) {

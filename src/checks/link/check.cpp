@@ -1,6 +1,7 @@
 #include "model/check.hpp"
 
 #include <algorithm>
+#include <assay/expectations.hpp>
 #include <memory>
 #include <utility>
 
@@ -20,10 +21,12 @@ Command link_command(Plan& plan) {
           "Measure latency and bandwidth between hosts, adapters and GPUs",
           "mpirun --map-by ppr:1:node assay link --via all\nassay link --via fabric\n"
           "assay link --sizes 8,1MiB,256MiB",
-          {{"--via", "LIST",
+          {{"--via",
+            "LIST",
             "The transports: mpi, fabric, nccl or all (default: mpi, and the links between a "
             "host's GPUs)",
-            [=](const std::string& text) { task->via = parse_names<Transport>(text); }},
+            [=](const std::string& text) { task->via = parse_names<Transport>(text); },
+            {"mpi", "fabric", "nccl", "all"}},
            {"--sizes", "LIST",
             "Message sizes in bytes (default: 8, and 4MiB between ranks, 128MiB between GPUs or "
             "1GiB for NCCL across hosts)",
@@ -36,7 +39,9 @@ Command link_command(Plan& plan) {
             "Test each host with this many other hosts (default: about log2 of their number)",
             [=](const std::string& text) {
               task->most_rounds = lower(text) == "all" ? kMaxIterations : parse_count(text);
-            }}},
+            }},
+           {"--expect", "FILE", "TOML file with minimum rates for links",
+            [&](const std::string& text) { append(plan.expectations, read_expectations(text)); }}},
           [=, &plan] { plan.tasks = {*task}; }};
 }
 

@@ -16,7 +16,7 @@ constexpr double kRdmaShare = 0.6;
 /// In an all-to-all, many senders meet at each port.
 constexpr double kAllToAllShare = 0.3;
 /// One TCP stream uses one port of a bond, and on a fast port a core limits it.
-constexpr double kSocketShare = 0.4, kMostSocketMinimum = 500e6;
+constexpr double kSocketShare = 0.4, kMostSocketMinimum = 250e6;
 /// Allowed for each message, whatever its size.
 constexpr double kRdmaSeconds = 20e-6, kSocketSeconds = 500e-6;
 

@@ -126,6 +126,12 @@ class Judge {
     result.expected.reset();
     result.not_judged.reset();
     if (link.limits.ceiling) result.ceiling = {*link.limits.ceiling, CeilingSource::kComputed};
+    // A rank that has to wait for its CPU adds a whole time slice to a latency.
+    if (bytes_of(result) < kLatencyBoundBytes && rate < by_peers && result.seconds &&
+        bytes_of(result) >= by_peers * result.seconds->min) {
+      result.not_judged = "other work interrupted most of its samples";
+      return {typical};
+    }
     if (users || minimum > by_peers) {
       result.expected = {minimum, users ? ExpectedSource::kUser : ExpectedSource::kDevice};
     } else if (has_peers) {
