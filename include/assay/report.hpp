@@ -142,6 +142,17 @@ struct Health {
   std::vector<LoggedFault> faults;
 };
 
+/// A network port that is up.
+struct Adapter {
+  std::string name;  // such as "mlx5_0" or "eth0"
+  bool rdma = false;
+  std::optional<double> bits_per_second;
+  std::optional<std::string> pci_address;
+  std::optional<int> numa_node;
+  // Only where `link --via fabric` uses it:
+  std::optional<std::string> provider, network, address;
+};
+
 struct Host {
   std::string name;
   std::optional<std::string> system, cpu_model;
@@ -165,6 +176,7 @@ struct Host {
   std::optional<std::string> id;  // tells machines with the same name apart, and outlasts a reboot
   std::optional<std::string> boot_id;   // tells them apart until they reboot
   std::optional<std::string> hostname;  // the kernel's name for it, if `name` is another
+  std::vector<Adapter> adapters;        // only where links between hosts or adapters were measured
 };
 
 struct Device {

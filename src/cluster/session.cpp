@@ -8,6 +8,7 @@
 
 #include "checks/link/link.hpp"
 #include "cluster/links.hpp"
+#include "cluster/shared_memory.hpp"
 #include "core/clock.hpp"
 #include "core/utc.hpp"
 #include "diagnose/diagnose.hpp"
@@ -25,13 +26,6 @@ constexpr double kMinStartSeconds = 30;
 constexpr unsigned kReportSeconds = 3;
 constexpr double kPublishSeconds = 0.1;
 
-void skip_rank_links(const Plan& plan, Report& report) {
-  const std::string why = "torchrun starts no MPI, so use mpirun or srun";
-  report.skipped.push_back({"MPI links between ranks", why});
-  if (measures_only_links(plan) && report.ranks[0].rank == 0)
-    report.problems.push_back({report.hosts[0].name, "link", why, true});
-}
-
 }  // namespace
 
 Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
@@ -43,7 +37,7 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
   launch_.root = geteuid() == 0;
   try {
     join(stop_signal);
-  } catch (const MpiWorkerLost& error) {
+  } catch (const WorkerLost& error) {
     if (process_.size > 1)
       start_failure_ = fmt::format("{}. Check that every rank runs assay and can reach the others.",
                                    error.what());
@@ -56,13 +50,16 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
 void Session::join(std::atomic<int>& stop_signal) {
   if (process_.size == 1 && task_in<PlacementTask>(plan_) == nullptr) return;
   if (process_.module.empty()) throw std::runtime_error("the launcher provided no PMI or PMIx");
+  if (process_.size > 1) start_failure_ = shared_memory_shortage();
+  if (start_failure_) return;
   const Log log{plan_.verbose};
   log("rank {} of {} on {} loads {}", process_.rank, process_.size, host_name(plan_),
       process_.module);
   // A single rank needs no MPI_Init, which would fail if a script ran assay twice.
   const MpiStart start{plan_, process_.module, process_.size > 1, timeout_seconds_};
   const auto [library, rank, size] = std::get<MpiStarted>(
-      mpi_.emplace(log).call(start, std::max(timeout_seconds_, kMinStartSeconds), "MPI_Init"));
+      mpi_.emplace(Child::Kind::kMpi, log)
+          .call(start, std::max(timeout_seconds_, kMinStartSeconds), "MPI_Init"));
   launch_.mpi = library;
   initialized_ = start.init;
   if (!initialized_) return;
@@ -82,12 +79,12 @@ std::optional<Launch> Session::launch() const {
 Share Session::register_rank(const Report& own) {
   if (!exchange_) return Communicator::register_rank(own);
   exchange_->send(ReportUpdate{own});
-  const auto released = exchange_->barrier(Stage::kSetup);
+  const auto released = exchange_->barrier({Stage::kSetup});
   return share_ = released ? released->share : Share{.host_name = own.hosts[0].name};
 }
 
 bool Session::barrier(Stage stage) {
-  return !exchange_ || exchange_->barrier(stage).value_or(BarrierReleased{false}).all_running;
+  return !exchange_ || exchange_->barrier({stage}).value_or(BarrierReleased{false}).all_running;
 }
 
 Report Session::start_failure_report() const {
@@ -107,7 +104,10 @@ Report Session::start_failure_report() const {
   return diagnose(report);
 }
 
-Report Session::lost_worker_report(const MpiWorkerLost& error) {
+Report Session::lost_worker_report(const WorkerLost& error) {
+  // Many ranks can fill /dev/shm after all of them have started.
+  start_failure_ = shared_memory_shortage();
+  if (start_failure_) return start_failure_report();
   if (!is_root()) {
     throw RankError(fmt::format("fail: {}: rank {} on {}: {}.", name_of(error.cause), rank(),
                                 exchange_->host(), error.what()),
@@ -158,10 +158,7 @@ Report Session::run_this_rank(const Observer& observer) {
   Report report;
   try {
     report = run_rank(plan_, own, *this);
-    if (const auto task = links_of(plan_)) {
-      process_.module == kSocketsModule ? skip_rank_links(plan_, report)
-                                        : measure_rank_links(*exchange_, *task, share_, report);
-    }
+    if (links_of(plan_)) measure_rank_links(*exchange_, plan_, share_, report);
   } catch (const std::exception& error) {
     if (is_root()) throw;
     if (report.ranks.empty()) report = blank_report(plan_);
@@ -187,7 +184,7 @@ Report Session::run(const Observer& observer) try {
   report = finalize_report(std::move(exchange_->coordinator()).report());
   report.complete &= !failed_fast_;
   return report;
-} catch (const MpiWorkerLost& error) {
+} catch (const WorkerLost& error) {
   return lost_worker_report(error);
 }
 

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 
 namespace assay {
 namespace {
@@ -27,6 +28,18 @@ bool is_printable(utf8proc_int32_t code) {
 }
 
 }  // namespace
+
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kSpaces{"\u00A0", "\u2007", "\u2009", "\u202F"};
+  std::string plain;
+  while (!text.empty()) {
+    const auto* space =
+        std::ranges::find_if(kSpaces, [&](auto each) { return text.starts_with(each); });
+    plain += space == kSpaces.end() ? text[0] : ' ';
+    text.remove_prefix(space == kSpaces.end() ? 1 : space->size());
+  }
+  return plain;
+}
 
 std::string lower(std::string_view text) {
   std::string lowered(text);

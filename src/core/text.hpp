@@ -8,6 +8,8 @@
 namespace assay {
 
 std::string lower(std::string_view text);
+/// Text that is copied from a web page or a PDF has no-break and thin spaces.
+std::string with_plain_spaces(std::string_view text);
 std::string_view trim(std::string_view text);
 /// Trimmed pieces, empty ones included; none for empty text.
 std::vector<std::string> split(std::string_view text, char separator);

@@ -106,10 +106,11 @@ void not_judged(const Subject& subject, Notes& notes) {
 }
 
 void set_expected(const Subject& subject, Result& result) {
+  if (is_about_link(result)) return;  // its own rules have judged it
   result.expected.reset();
   result.not_judged.reset();
   if (!result.rate) return;
-  if (!is_about_link(result) && !subject.report.placement) {
+  if (!subject.report.placement) {
     if (const auto reference = reference_for(subject, result))
       result.expected = reference->expected;
     const auto peers = expected_by_peers(subject, result);

@@ -109,7 +109,7 @@ void add_caveats(const Report& older, const Report& newer, const Comparison& com
   }
   for (const Report* report : {&older, &newer}) {
     if (is_foreign(*report) && !report->hosts.empty())
-      findings.push_back(unverified_finding(*report));
+      findings.push_back(unverified_finding(*report, report->hosts[0]));
   }
   const auto& changes = comparison.changes;
   const auto is_judged = [&](const Change& each) {

@@ -3,16 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <assay/plan.hpp>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "core/text.hpp"
+#include "reading/nccl_log.hpp"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool starts_as_nccl_log(const fs::path& path) {
+  if (!contains(std::array{".log", ".out", ".txt"}, lower(path.extension().string()))) return false;
+  std::string start(1 << 16, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return nccl_log::is_log(start);
+}
 
 class FileSearch {
  public:
@@ -62,8 +72,9 @@ class FileSearch {
     std::error_code error;
     if (entry.is_directory(error)) return search(path);
     if (error) return refuse(path, error);
-    if (lower(path.extension().string()) != ".json") return skip("its name does not end in .json");
     if (!entry.is_regular_file(error)) return skip("it is not a regular file");
+    if (lower(path.extension().string()) != ".json" && !starts_as_nccl_log(path))
+      return skip("its name does not end in .json");
     found_.files.push_back(path.lexically_normal());
   }
 

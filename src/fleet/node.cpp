@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "core/sizes.hpp"
 #include "core/text.hpp"
 #include "core/utc.hpp"
 #include "diagnose/rule.hpp"
@@ -37,6 +38,13 @@ DeviceWithKind device_of(const Result& result, const std::vector<const Device*>&
   // The PyTorch script measures differently, so its rates are not comparable with assay's.
   return {device, fmt::format("{1}{0}{2}{0}{3}{0}{4}", kKeySeparator, device.name, device.backend,
                               device.compute_units.value_or(0), foreign)};
+}
+
+/// A collective from a log, on one host's GPUs, and large enough to show their links' rate.
+bool is_logged_on_one_host(const Report& report, const Result& result) {
+  return is_foreign(report) && report.hosts.size() == 1 &&
+         text_in(result.params, "op") != kUnnamedCollective &&
+         count_in(result.params, "bytes") >= 128 * kMiB;
 }
 
 Sample sample_of(const Result& result, double unrest, Catalog& catalog) {
@@ -72,7 +80,7 @@ void add_samples(Node& node, const std::vector<const Result*>& results,
     for (std::size_t i = 0; i < own.size(); ++i) {
       Sample& sample = node.samples.emplace_back(sample_of(*own[i], unrest, catalog));
       sample.work = catalog.work(*own[i], device, kind, keys[i], engines[keys[i]].size() > 1);
-      sample.device = id;
+      sample.device = is_about_link(*own[i]) ? catalog.text("all GPUs") : id;
       sample.slot = slot;
     }
   }
@@ -238,7 +246,7 @@ std::vector<Node> nodes_of(const Report& report, Catalog& catalog) {
   for (const Host& host : report.hosts)
     describe_host(nodes[host.name], report, host, devices[host.name], catalog);
   for (const Result& result : report.results) {
-    if (is_about_link(result)) {  // it belongs to two hosts
+    if (is_about_link(result) && !is_logged_on_one_host(report, result)) {  // it has two ends
       if (result.status != Status::kUnsupported) link_tests.insert(result.engine);
       continue;
     }

@@ -19,13 +19,12 @@ inline bool is_foreign(const Report& report) {
   return report.tool.name == kScriptTool || report.tool.name == kNcclTestsTool;
 }
 
-/// For a foreign report with at least one host.
-inline Finding unverified_finding(const Report& report) {
+inline Finding unverified_finding(const Report& report, const Host& host) {
   const bool script = report.tool.name == kScriptTool;
   return with_command(
-      {name_of(Code::kUnverified), Severity::kWarn, report.hosts[0].name, std::nullopt,
+      {name_of(Code::kUnverified), Severity::kWarn, host.name, std::nullopt,
        script ? "These figures come from the PyTorch benchmark script, which verifies no result."
-              : "These figures come from a log of nccl-tests. assay did not verify or judge them.",
+              : "These figures come from a log of nccl-tests. assay did not verify them.",
        "Measure the same work with verified results:"},
       script ? "assay --all" : std::string(kVerifiedCollectives));
 }

@@ -180,14 +180,15 @@ class Parser {
 }  // namespace
 
 bool is_log(std::string_view text) {
-  return !trim(text).starts_with('{') && text.find(kFirstLine) != std::string_view::npos;
+  return !trim(text).starts_with('{') && text.find("nThread") != std::string_view::npos &&
+         text.find("minBytes") != std::string_view::npos;
 }
 
 std::vector<Test> tests_in(std::string_view text) {
   Parser parser;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    parser.read(text.substr(0, end));
+    parser.read(with_plain_spaces(text.substr(0, end)));
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return parser.finish();

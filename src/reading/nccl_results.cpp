@@ -85,7 +85,8 @@ class Converter {
     report_.verdict = has(Severity::kFail)    ? Verdict::kFail
                       : has(Severity::kError) ? Verdict::kError
                                               : Verdict::kWarn;
-    report_.findings.push_back(unverified_finding(report_));
+    for (const Host& host : report_.hosts)
+      report_.findings.push_back(unverified_finding(report_, host));
     return std::move(report_);
   }
 

@@ -109,6 +109,7 @@ Report report_in_bytes(std::string bytes, const std::string& unnamed_host) {
   bytes = as_utf8(std::move(bytes));
   if (nccl_log::is_log(bytes)) {
     Report report = nccl_log::report_of(nccl_log::tests_in(bytes), unnamed_host);
+    require_short_names(report);
     add_parts(report);
     return report;
   }

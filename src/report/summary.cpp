@@ -107,7 +107,7 @@ std::string subject_of(const Report& report) {
 }
 
 std::string byline_of(const Report& report) {
-  return fmt::format("{} {}{}{}", report.tool.name, report.tool.version,
+  return fmt::format("{}{}{}", title_from({report.tool.name, report.tool.version}),
                      report.started.empty() ? "" : ", ", report.started);
 }
 

@@ -145,9 +145,9 @@ std::string to_text(const Report& report, const TextStyle& style) {
   const std::string end = findings_text(report, style.color) +
                           (has_verdict(report) ? verdict_text(report, style.color) : "");
   if (style.brief && has_verdict(report)) return end.substr(1);
-  const std::string tool = printable(report.tool.name + " " + report.tool.version);
-  std::string text =
-      painted(tool, Color::kBold, style.color) + ", " + printable(report.started) + "\n";
+  const std::string tool = printable(title_from({report.tool.name, report.tool.version}));
+  std::string text = painted(tool, Color::kBold, style.color) +
+                     (report.started.empty() ? "" : ", " + printable(report.started)) + "\n";
   for (const auto& [key, value] : report.labels)
     text += printable(fmt::format("{}: {}", key, value)) + "\n";
   return fold_lines(text + body_text(report, style)) + end;

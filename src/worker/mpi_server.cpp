@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "worker/mpi_modules.hpp"
+#include "worker/transport_server.hpp"
 
 namespace assay {
 namespace {
@@ -44,17 +45,9 @@ void serve_mpi(const MpiStart& start, const std::function<Request()>& next_reque
       }
     }
   };
-  RankLinks links(mpi, start.plan, started.rank, started.size, start.timeout_seconds, [&] {
-    send(Paused{});
-    serve_until_transfer();  // which continues with Go
-  });
-  while (true) {
-    try {
-      send(Updated{links.measure(std::get<RankTransfer>(serve_until_transfer())), true});
-    } catch (const std::exception& error) {
-      send(WorkerError{error.what()});
-    }
-  }
+  TransportServer({start.plan, start.timeout_seconds}, mpi_plugin_for(start.module),
+                  serve_until_transfer, send)
+      .serve();
 }
 
 }  // namespace assay

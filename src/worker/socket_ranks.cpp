@@ -184,9 +184,7 @@ const assay_mpi& socket_ranks() {
             *data = message->text.data();
             *bytes = message->text.size();
             return message->rank;
-          },
-      .ping_pong = [](auto...) { return 1; },
-      .all_reduce = [](auto...) { return 1; }};
+          }};
   return table;
 }
 

@@ -171,6 +171,17 @@ TEST(Torchrun, RanksWriteOneReportWithoutMpi) {
   EXPECT_TRUE(run.report.results[2].verified && run.report.complete);
 }
 
+TEST(Torchrun, LinkMeasuresEveryTransportButMpi) {
+  const Measured plain = measure(as_under_torchrun(3, "assay link --device cpu"));
+  EXPECT_EQ(plain.code, 3);
+  EXPECT_THAT(plain.report.problems.at(0).reason, HasSubstr("torchrun starts no MPI"));
+  const Measured all = measure("export FI_PROVIDER=tcp FI_TCP_IFACE=lo; " +
+                               as_under_torchrun(3, "assay link --via all --sizes 8 --iters 1"));
+  EXPECT_EQ(all.code, 0) << all.err;
+  ASSERT_EQ(all.report.results.size(), 1U);
+  EXPECT_EQ(all.report.results[0].device, "fabric");
+}
+
 TEST(Torchrun, HostsMeetOnATcpPortAndOneThatIsTakenIsNamed) {
   std::optional<Listener> holder(tcp_address("127.0.0.1", 0));
   sockaddr_in address{};

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "model/result.hpp"
@@ -99,6 +100,21 @@ TEST(NcclLog, ALogThatIsCutOffAnywhereIsAnError) {
       read_log(kNewLog.substr(0, kNewLog.find("# Out")) +
                "gpu08: Test NCCL failure common.cu:307 'remote process exited'\n");
   EXPECT_THAT(failed.findings.at(0).evidence, ::testing::HasSubstr("remote process exited"));
+}
+
+TEST(NcclLog, AFleetOfLogsNamesTheSlowHostAndNoHostOfAJob) {
+  const Scratch folder;
+  for (int host = 0; host < 12; ++host) {
+    const std::string rates =
+        host == 7 ? "20000 53.70 80.55" : fmt::format("10000 107.{:02} 161", host);
+    folder.write(fmt::format("n{}.log", host), replaced(kOldLog, "10000  107.37  161.06", rates));
+  }
+  folder.write("job.out", replaced(kNewLog, "0 OK", "1 FAILED"));
+  folder.write("notes.txt", "Not a log.");
+  const Report report = fleet({folder.path()});
+  EXPECT_EQ(report.verdict, Verdict::kFail);
+  EXPECT_THAT(report.analysis->fleet->bad_hosts, ::testing::ElementsAre("n7"));
+  for (const auto& host : report.analysis->fleet->hosts) EXPECT_NE(host.verdict, Verdict::kPass);
 }
 
 TEST(NcclLog, TooManyRowsAreRefused) {

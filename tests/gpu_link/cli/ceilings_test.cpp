@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <assay/expectations.hpp>
+
 #include "checks/link/gpu_ceilings.hpp"
 #include "core/sizes.hpp"
+#include "diagnose/diagnose.hpp"
 #include "gpu_link/route.hpp"
 #include "support/process.hpp"
 #include "support/scratch.hpp"
@@ -56,6 +59,45 @@ TEST(GpuCeilings, AnXgmiLinkIsFoundByItsTwoAddresses) {
   EXPECT_EQ(rate_to("0001:DD:00.0"), 64e9);
   EXPECT_EQ(rate_to("0000:dd:00.0"), 0);
   EXPECT_EQ(rate_to("0000:99:00.0"), 0);
+}
+
+/// Three GPUs on a switch, whose copies run at `rate`, and those from the first to the second at
+/// `first_rate`.
+Report judged_at(double rate, double first_rate, const std::vector<Expectation>& entries = {}) {
+  static const Report measured = links_of_gpus(3, "switch");
+  Report report = measured;
+  report.expectations = entries;
+  report.results.pop_back();
+  for (Result& result : report.results) {
+    result.params["bytes"] = 128 * kMiB;
+    result.rate->value = &result == report.results.data() ? first_rate : rate;
+    result.ceiling = peer_copy_ceiling({Kind::kNvswitch, 450e9}, 128 * kMiB);
+  }
+  return diagnose(report);
+}
+
+TEST(GpuCeilings, EquallySlowLinksDoNotPass) {
+  const Report healthy = judged_at(370e9, 360e9);
+  EXPECT_EQ(healthy.verdict, Verdict::kPass);
+  EXPECT_EQ(healthy.results.at(0).expected.value().source, ExpectedSource::kDevice);
+  const Report slow = judged_at(50e9, 50e9);
+  EXPECT_EQ(slow.verdict, Verdict::kWarn);
+  EXPECT_EQ(codes(slow), std::vector<std::string>{"below-expected"});
+  EXPECT_EQ(slow.findings[0].host, slow.hosts[0].name);
+}
+
+TEST(GpuCeilings, OneLinkUnderItsMinimumIsAWarningThatNamesNoGpu) {
+  const Finding found = finding(judged_at(370e9, 50e9), "slow-link");
+  EXPECT_EQ(found.severity, Severity::kWarn);
+  EXPECT_FALSE(found.device);
+}
+
+TEST(GpuCeilings, TheUsersMinimumFails) {
+  const Scratch folder;
+  const auto entries =
+      read_expectations(folder.write("e.toml", "[[link]]\nvia = 'nccl'\npeer-copy = '335 GB/s'\n"));
+  EXPECT_EQ(judged_at(370e9, 370e9, entries).verdict, Verdict::kPass);
+  EXPECT_EQ(judged_at(300e9, 300e9, entries).verdict, Verdict::kFail);
 }
 
 double healthy_rate(const std::optional<Ceiling>& ceiling) {
