@@ -33,7 +33,7 @@ def main() -> int:
     """Races each kind of program against itself, watched, and returns the exit code."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build/test", help="the build")
-    parser.add_argument("--seconds", type=float, default=4, help="of each run (4)")
+    parser.add_argument("--seconds", type=float, default=6, help="of each run (6)")
     parser.add_argument("--rounds", type=int, default=5, help="turns that each contender gets (5)")
     arguments = parser.parse_args()
     spin = [str(arguments.build / "testing/spin"), "wall", str(arguments.seconds)]

@@ -20,6 +20,20 @@ std::uint64_t parent_of(std::uint64_t pid) {
   return leading_number(std::string_view(stat).substr(name_end + 3)).value_or(0);
 }
 
+/// A kernel without the scheduler's statistics has only the CPU time, in clock ticks.
+std::optional<placement::ThreadTimes> total_times(const Path& thread) {
+  if (const auto times = placement::times_of_thread(thread)) return times;
+  const auto snapshot = placement::snapshot_thread(thread);
+  if (!snapshot) return std::nullopt;
+  return placement::ThreadTimes{snapshot->cpu_seconds, std::nullopt};
+}
+
+placement::ThreadTimes since(const placement::ThreadTimes& before, placement::ThreadTimes now) {
+  now.cpu_seconds -= before.cpu_seconds;
+  if (now.waiting_seconds) *now.waiting_seconds -= before.waiting_seconds.value_or(0);
+  return now;
+}
+
 }  // namespace
 
 std::set<std::uint64_t> numbers_in(const Path& folder) {
@@ -54,24 +68,21 @@ std::vector<Path> Descendants::find() {
   return folders;
 }
 
-std::vector<ThreadWork> ThreadMeter::read(const Path& process) {
+std::vector<ThreadWork> ThreadMeter::read(const Path& process, double seconds) {
   std::vector<ThreadWork> threads;
-  for (const std::uint64_t id : numbers_in(process / "task")) {
-    const Path folder = process / "task" / std::to_string(id);
+  const std::string tasks = process.string() + "/task/";
+  for (const std::uint64_t id : numbers_in(tasks)) {
+    const Path folder = tasks + std::to_string(id);
     Track& track = next_[id] = std::move(last_[id]);
-    const placement::ThreadTimes before = track.times;
-    const auto times = placement::times_of_thread(folder);
-    // Most threads of a large program sleep, and this is all that they cost.
-    if (times && times->cpu_seconds == before.cpu_seconds) continue;
-    const auto snapshot = placement::snapshot_thread(folder);
+    const auto times = total_times(folder);
+    if (!times) continue;
+    const placement::ThreadTimes work = since(std::exchange(track.times, *times), *times);
+    // Most threads of a large program sleep, and one small file is all that they cost.
+    const auto snapshot =
+        is_idle(work, seconds) ? std::nullopt : placement::snapshot_thread(folder);
     if (!snapshot) continue;
-    track.times = times.value_or(placement::ThreadTimes{snapshot->cpu_seconds, std::nullopt});
     placement::unite(track.ran, {snapshot->cpu});
-    ThreadWork& work = threads.emplace_back(
-        ThreadWork{{snapshot->allowed, track.ran, snapshot->name}, track.times});
-    work.times.cpu_seconds -= before.cpu_seconds;
-    if (work.times.waiting_seconds)
-      *work.times.waiting_seconds -= before.waiting_seconds.value_or(0);
+    threads.push_back({{snapshot->allowed, track.ran, snapshot->name}, work});
   }
   return threads;
 }

@@ -26,8 +26,8 @@ class Descendants {
 /// Remembers each thread's times from one look to the next.
 class ThreadMeter {
  public:
-  /// The threads of that process which have run or waited since the last round.
-  std::vector<ThreadWork> read(const Path& process);
+  /// The threads of that process which were not idle in the `seconds` since the last round.
+  std::vector<ThreadWork> read(const Path& process, double seconds);
   /// Forgets the threads that were not read in this round.
   void end_round();
 

@@ -12,13 +12,15 @@ namespace {
 /// An interval must span many time slices, or threads that share a CPU are not all seen in it.
 constexpr double kShortestInterval = 0.05, kLongestInterval = 1;
 /// Of one CPU, however many threads and processes there are to read.
-constexpr double kMostCpuShare = 0.004;
+constexpr double kMostCpuShare = 0.003;
+/// Beyond that share, so that a short run gets several looks.
+constexpr double kFirstLooksSeconds = 0.02;
 
 }  // namespace
 
-double seconds_to_next_look(double run_seconds, double cost_seconds) {
+double seconds_to_next_look(double run_seconds, double spent_seconds) {
   return std::max(std::clamp(run_seconds / 3, kShortestInterval, kLongestInterval),
-                  cost_seconds / kMostCpuShare);
+                  (spent_seconds - kFirstLooksSeconds) / kMostCpuShare - run_seconds);
 }
 
 Sampler::Sampler(WatchedRank own)
@@ -34,9 +36,8 @@ double Sampler::look_if_due() {
   if (now < due_at_) return due_at_ - now;
   const double cpu_before = cpu_seconds();
   look(now - std::exchange(looked_at_, now));
-  // The first looks are the dearest, since all is new, and a short run needs several.
-  const double cost = cpu_seconds() - cpu_before;
-  due_at_ = now + seconds_to_next_look(seconds(), cost * std::min(seconds(), 1.0));
+  spent_seconds_ += cpu_seconds() - cpu_before;
+  due_at_ = now + seconds_to_next_look(now - started_at_, spent_seconds_);
   return due_at_ - now;
 }
 
@@ -82,9 +83,11 @@ void Sampler::look(double seconds) {
   const std::set<Path> living(folders.begin(), folders.end());
   std::erase_if(processes_, [&](const auto& each) { return !living.contains(each.first); });
   for (const Path& folder : folders) {
-    const std::vector<ThreadWork> threads = meter_.read(folder);
-    if (threads.empty()) continue;
+    const std::vector<ThreadWork> threads = meter_.read(folder, seconds);
+    // A rank counts even if it sleeps.
+    if (threads.empty() && processes_.contains(folder)) continue;
     Process& process = process_at(folder);
+    if (threads.empty()) continue;
     // A program may load its libraries late, but the list is long.
     if (std::has_single_bit(++process.busy_looks))
       note_libraries(*process.rank, read_text(folder / "maps"));
@@ -97,8 +100,7 @@ void Sampler::look(double seconds) {
   }
   meter_.end_round();
   for (auto& [rank, seen] : by_rank) {
-    rank->work.add(seconds, working_threads(std::move(seen.threads), seconds),
-                   seen.busiest->variables);
+    rank->work.add(seconds, working_threads(std::move(seen.threads)), seen.busiest->variables);
   }
 }
 

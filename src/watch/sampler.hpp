@@ -8,8 +8,8 @@
 
 namespace assay::watch {
 
-/// How long to wait after a look that took `cost_seconds` of CPU time.
-double seconds_to_next_look(double run_seconds, double cost_seconds);
+/// How long to wait, once all looks so far have taken `spent_seconds` of CPU time.
+double seconds_to_next_look(double run_seconds, double spent_seconds);
 
 class Sampler {
  public:
@@ -41,7 +41,7 @@ class Sampler {
   Descendants descendants_;
   ThreadMeter meter_;
   std::map<Path, Process> processes_;
-  double started_at_, looked_at_, due_at_;
+  double started_at_, looked_at_, due_at_, spent_seconds_ = 0;
 };
 
 }  // namespace assay::watch

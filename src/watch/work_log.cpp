@@ -7,21 +7,28 @@ namespace {
 
 /// A thread works if it wants a CPU for this share of the time, and of the busiest thread's time.
 constexpr double kLeastShare = 0.02, kLeastOfBusiest = 0.25;
+constexpr double kLeastRunSeconds = 2e-4;
 constexpr double kMainPhaseShare = 0.1;
 /// Loading a program takes less, and the scheduler's account lags by a few milliseconds.
 constexpr double kLeastWorkSeconds = 0.1;
 
 /// A thread that shares its CPU runs little, but wants to run all the time.
-double demand_of(const ThreadWork& work) {
-  return work.times.cpu_seconds + work.times.waiting_seconds.value_or(0);
+double demand_of(const placement::ThreadTimes& times) {
+  return times.cpu_seconds + times.waiting_seconds.value_or(0);
 }
 
 }  // namespace
 
-std::vector<ThreadWork> working_threads(std::vector<ThreadWork> threads, double seconds) {
-  double least = kLeastShare * seconds;
-  for (const ThreadWork& each : threads) least = std::max(least, kLeastOfBusiest * demand_of(each));
-  std::erase_if(threads, [&](const ThreadWork& each) { return demand_of(each) < least; });
+bool is_idle(const placement::ThreadTimes& times, double seconds) {
+  // A thread that has just been started has often waited, and has hardly run.
+  return demand_of(times) < kLeastShare * seconds || times.cpu_seconds < kLeastRunSeconds;
+}
+
+std::vector<ThreadWork> working_threads(std::vector<ThreadWork> threads) {
+  double least = 0;
+  for (const ThreadWork& each : threads)
+    least = std::max(least, kLeastOfBusiest * demand_of(each.times));
+  std::erase_if(threads, [&](const ThreadWork& each) { return demand_of(each.times) < least; });
   return threads;
 }
 

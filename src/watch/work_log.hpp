@@ -23,8 +23,10 @@ struct Phase {
   std::optional<double> waiting_seconds;
 };
 
+/// Whether a thread with these times over an interval wanted a CPU too little to count.
+bool is_idle(const placement::ThreadTimes& times, double seconds);
 /// Leaves out the threads that mostly slept, such as MPI's, a driver's and those of idle pools.
-std::vector<ThreadWork> working_threads(std::vector<ThreadWork> threads, double seconds);
+std::vector<ThreadWork> working_threads(std::vector<ThreadWork> threads);
 
 class WorkLog {
  public:

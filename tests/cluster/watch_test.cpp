@@ -212,7 +212,7 @@ Report seen_as(const std::vector<watch::ThreadWork>& threads, const Texts& start
   Report report = rank_on(Topology("core:2 pu:1"), {0, 1});
   watch::WatchedRank rank{{}, 1, {0, 1}, started, {"app"}};
   rank.work.add(0.5, {{{{0, 1}, {0}}, {0.5, 0}}}, own);
-  rank.work.add(1, watch::working_threads(threads, 1), own);
+  rank.work.add(1, watch::working_threads(threads), own);
   rank.work.add(0.1, std::vector(9, watch::ThreadWork{{{0, 1}, {0}}, {0.02, 0.08}}), own);
   report.ranks = {describe_rank(rank, report.hosts[0], 2)};
   report.placement = {.affinity_only = true, .program = {"app"}};
@@ -241,8 +241,12 @@ TEST(Watch, OnlyThreadsThatWantACpuTogetherCompete) {
 }
 
 TEST(Watch, ALookThatIsDearIsRare) {
-  EXPECT_LE(watch::seconds_to_next_look(3600, 1e-4), 1);
-  EXPECT_LT(0.05 / watch::seconds_to_next_look(3600, 0.05), 0.005);
+  for (const double cost : {1e-4, 0.05}) {
+    double spent = cost;
+    for (double now = 0; (now += watch::seconds_to_next_look(now, spent)) < 600;) spent += cost;
+    EXPECT_LT(spent / 600, 0.004);
+    EXPECT_GT(spent / cost, cost < 0.01 ? 600 : 30) << "looks";
+  }
 }
 
 TEST(Watch, LibrariesAndGpusAreReadFromTheMappings) {
