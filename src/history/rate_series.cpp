@@ -85,8 +85,7 @@ std::vector<Difference> changes_at(const RatePoints& points, const FoundShift& s
   return {};
 }
 
-RateSeries series_of(const Work& work, const RatePoints& points, const RatePoint& newest,
-                     std::size_t series_count) {
+RateSeries series_of(const Work& work, const RatePoints& points, const RatePoint& newest) {
   RateSeries series{newest.node->name, *newest.sample->device, work.group.device_name};
   if (const GpuIdentity* gpu = gpu_in(*newest.node, series.device, newest.sample->rank)) {
     if (!gpu->serial->empty()) series.serial = *gpu->serial;
@@ -94,22 +93,26 @@ RateSeries series_of(const Work& work, const RatePoints& points, const RatePoint
   }
   series.title = work.group.title;
   series.unit = work.group.unit;
-  std::vector<RunRate> runs;
+  series.judged = work.comparable && points.size() >= kLeastRuns;
   for (const auto& [node, sample] : points) {
     series.times.push_back(static_cast<std::int64_t>(*node->time));
     series.rates.push_back(sample->rate);
-    runs.push_back({sample->rate, sample->noise});
   }
-  series.judged = work.comparable && runs.size() >= kLeastRuns;
-  if (!series.judged) return series;
-  const SeriesFit fit = find_shifts(runs, series_count);
+  return series;
+}
+
+SeriesFit add_shifts(RateSeries& series, const RatePoints& points, std::size_t series_count) {
+  std::vector<RunRate> runs;
+  runs.reserve(points.size());
+  for (const auto& [node, sample] : points) runs.push_back({sample->rate, sample->noise});
+  SeriesFit fit = find_shifts(runs, series_count);
   series.noise = fit.noise;
   for (const FoundShift& each : fit.shifts) {
     series.shifts.push_back({each.gradual, points[each.from].node->started,
                              points[each.to].node->started, each.before, each.after, each.lasting,
                              changes_at(points, each)});
   }
-  return series;
+  return fit;
 }
 
 std::string changes_text(const Shift& shift) {
@@ -162,14 +165,23 @@ void add_falls(std::span<const RateSeries> all, std::multimap<double, Finding>& 
   }
 }
 
-Finding unsteady_finding(const RateSeries& series) {
-  return {name_of(Code::kNoisy),
-          Severity::kWarn,
-          series.host,
-          series.device,
-          fmt::format("{} varies by {} between runs, which could hide a step or a decline.",
-                      series.title, format_percent(*series.noise)),
-          "Measure while nothing else runs on the host."};
+/// Why a series without a shift may still have one.
+std::optional<Finding> doubt_about(const RateSeries& series, const SeriesFit& fit) {
+  Finding finding{name_of(Code::kNoisy), Severity::kWarn, series.host, series.device};
+  if (fit.sudden_share) {
+    finding.evidence = fmt::format(
+        "{}: the last run reached {} of the rate before. It takes three runs to tell a step from "
+        "noise.",
+        series.title, format_percent(*fit.sudden_share));
+  } else if (fit.noise > kNoisyHistory) {
+    finding.evidence =
+        fmt::format("{} varies by {} between runs, which could hide a step or a decline.",
+                    series.title, format_percent(fit.noise));
+  } else {
+    return std::nullopt;
+  }
+  finding.remedy = "Measure again while nothing else runs on the host.";
+  return finding;
 }
 
 void report_too_few_runs(HistoryAnalysis& analysis) {
@@ -202,22 +214,24 @@ void follow_rates(HistoryAnalysis& analysis) {
 
   std::vector<RateSeries>& all = analysis.history.series;
   std::multimap<double, Finding> falls;
-  std::vector<Finding> unsteady;
+  std::vector<Finding> doubts;
   for (const DeviceRates* device : order) {
     std::map<std::size_t, const Work*> works;
     for (const auto& [work, points] : device->by_work) works[places[work]] = work;
-    const std::size_t earlier = unsteady.size();
+    std::optional<Finding> doubt;
     for (const auto& [place, work] : works) {
-      all.push_back(series_of(*work, device->by_work.at(work), device->newest,
-                              series_counts[device->newest.node->name]));
+      const RatePoints& points = device->by_work.at(work);
+      RateSeries& series = all.emplace_back(series_of(*work, points, device->newest));
+      if (!series.judged) continue;
+      const SeriesFit fit = add_shifts(series, points, series_counts[device->newest.node->name]);
       // Small work is unsteady on any machine.
-      if (work->fills_device && all.back().noise > kNoisyHistory && unsteady.size() == earlier)
-        unsteady.push_back(unsteady_finding(all.back()));
+      if (work->fills_device && !doubt) doubt = doubt_about(series, fit);
     }
+    if (doubt) doubts.push_back(*doubt);
     add_falls(std::span(all).last(works.size()), falls);
   }
   for (auto& [share, finding] : falls) analysis.findings.push_back(std::move(finding));
-  append(analysis.findings, unsteady);
+  append(analysis.findings, doubts);
   report_too_few_runs(analysis);
 }
 

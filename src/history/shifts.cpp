@@ -218,7 +218,12 @@ SeriesFit find_shifts(const std::vector<RunRate>& runs, std::size_t series_count
   const std::vector<LogRate> kept = without_spikes(all, noise);
   if (kept.size() < kLeastRuns) return {noise, {}};
   const Cutter cutter{noise, deviations_for(series_count * kTestsPerSeries, kHostAlarms)};
-  return {noise, shifts_in(cutter.cut(kept, kMostCuts))};
+  const Pieces pieces = cutter.cut(kept, kMostCuts);
+  SeriesFit fit{noise, shifts_in(pieces)};
+  const double loss = pieces.back().last - all.back().value;
+  if (loss > std::max({3 * kLeastShift, 6 * noise, 3 * all.back().noise}))
+    fit.sudden_share = std::exp(-loss);
+  return fit;
 }
 
 }  // namespace assay

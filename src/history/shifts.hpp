@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace assay {
@@ -23,6 +24,8 @@ struct FoundShift {
 struct SeriesFit {
   double noise = 0;  // between runs, relative
   std::vector<FoundShift> shifts;
+  /// The last run's share of the rate before it, if that is very low but too new to be a step.
+  std::optional<double> sudden_share{};
 };
 
 /// Needs `kLeastRuns` runs. The host has `series_count` series, which share its false alarms.

@@ -85,6 +85,9 @@ TEST(History, ASteadyHostPassesAndAShortHistoryDoesNot) {
 TEST(History, ARateThatVariesTooMuchToJudgeDoesNotPass) {
   const Report report = history_over(nights("a", [](int night) { return 1 + 0.1 * (night % 3); }));
   EXPECT_THAT(codes(report), ElementsAre("noisy"));
+  const Report sudden = history_over(nights(
+      "a", [](int night) { return night < 9 ? 1 : 0.5; }, 10));
+  EXPECT_THAT(finding(sudden, "noisy").evidence, HasSubstr("the last run reached 50%"));
 }
 
 TEST(History, AStepComesWithWhatChangedAtIt) {
