@@ -196,7 +196,7 @@ TEST(LinkBlame, GroupsPointToASwitchAndToNoHost) {
     const std::set<int>& inside = leaf;
     const auto crosses = [&](int a, int b) { return inside.contains(a) != inside.contains(b); };
     const Report report = link_run(idle_cluster(hosts, 1), bad_pairs(crosses, kSlow));
-    ASSERT_THAT(blamed(report), ElementsAre("slow-group link")) << text;
+    ASSERT_THAT(blamed(report), ElementsAre("slow-uplink link")) << text;
     EXPECT_THAT(report.findings[0].evidence, HasSubstr(text));
   }
 }

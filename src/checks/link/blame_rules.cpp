@@ -39,7 +39,7 @@ constexpr Wording kNoReplyWording{
     "Check the cables, the switch ports, the routes and any firewall between them."};
 constexpr Wording kSlowWording{
     Code::kSlowNode,
-    Code::kSlowGroup,
+    Code::kSlowUplink,
     Code::kSlowLink,
     "are slow",
     "Check the cable, and the port's speed and error counters (`ibstat`, `ethtool`).",

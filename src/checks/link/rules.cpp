@@ -160,7 +160,7 @@ std::vector<Finding> link_findings(Report& report) {
   shortfalls(report, standings, networks, findings);
   report_coverage(report, standings, findings);
   for (Result& result : report.results) {
-    if (!is_between_ranks(result) || !result.rate) continue;
+    if (!is_about_link(result) || !result.verified || !result.rate) continue;
     const bool slow = result.expected && result.rate->value < result.expected->value;
     result.status = slow ? Status::kWarn : Status::kPass;
   }
