@@ -155,21 +155,24 @@ Command compare_command(Invocation& invocation) {
 Command report_command(Invocation& invocation) {
   auto paths = std::make_shared<Paths>();
   auto expectations = std::make_shared<std::vector<Expectation>>();
-  return {
-      "report",
-      "Print a saved report, or convert it to another format",
-      "assay report node7.json --html node7.html\nassay report node7.json --markdown -",
-      {paths_option("FILE", "A report, or the PyTorch script's JSON (- for standard input)", paths),
-       expect_option(expectations)},
-      [paths, expectations, &invocation] {
-        require_files(*paths, 1, "assay report FILE");
-        invocation.produce = [paths, expectations, plan = invocation.plan] {
-          Report report = read_report((*paths)[0]);
-          if (!expectations->empty()) report = with_expectations(std::move(report), *expectations);
-          return apply_options(std::move(report), plan);
-        };
-      },
-      CommandKind::kReadsReports};
+  return {"report",
+          "Print a saved report, or convert it to another format",
+          "assay report node7.json --html node7.html\nassay report node7.json --markdown -",
+          {paths_option(
+               "FILE",
+               "A report, a log of nccl-tests, or the PyTorch script's JSON (- for standard input)",
+               paths),
+           expect_option(expectations)},
+          [paths, expectations, &invocation] {
+            require_files(*paths, 1, "assay report FILE");
+            invocation.produce = [paths, expectations, plan = invocation.plan] {
+              Report report = read_report((*paths)[0]);
+              if (!expectations->empty())
+                report = with_expectations(std::move(report), *expectations);
+              return apply_options(std::move(report), plan);
+            };
+          },
+          CommandKind::kReadsReports};
 }
 
 Command explain_command(Invocation& invocation) {

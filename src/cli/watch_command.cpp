@@ -9,6 +9,7 @@
 #include "cli/outputs.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "diagnose/policy.hpp"
 #include "host/launcher.hpp"
 #include "host/machine.hpp"
 #include "watch/user_program.hpp"
@@ -53,9 +54,10 @@ int run_watched(Invocation invocation) try {
   const Log log{invocation.plan.verbose};
   log("watching rank {} of {}, number {} of {} on this host", launch.rank, launch.size,
       launch.local_rank, launch.local_size);
-  const auto [status, report] = watch::watch_program(invocation.plan);
+  auto [status, report] = watch::watch_program(invocation.plan);
   log("the program has ended, with wait status {}", status);
   if (!report || !outputs) return watch::end_like(status);
+  report = with_policy(std::move(*report), invocation.plan);
 
   // A full disk or a closed pipe must not replace the program's own end.
   std::signal(SIGPIPE, SIG_IGN);

@@ -17,7 +17,8 @@ namespace {
 bool is_about_expectations(const Finding& finding) {
   constexpr std::array kCodes{Code::kBelowExpected, Code::kRegression,    Code::kDeviceCount,
                               Code::kPortCount,     Code::kPortSlow,      Code::kMissingResult,
-                              Code::kNotJudged,     Code::kGpuNotCovered, Code::kEntryUnmatched};
+                              Code::kNotJudged,     Code::kGpuNotCovered, Code::kEntryUnmatched,
+                              Code::kSlowNode,      Code::kSlowLink,      Code::kSlowUplink};
   return contains(kCodes, finding.code);
 }
 

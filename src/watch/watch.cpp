@@ -8,6 +8,7 @@
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "core/utc.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/identity.hpp"
 #include "host/machine.hpp"
@@ -76,6 +77,7 @@ class Watch {
     report.complete = std::ranges::all_of(collector_.ranks(), [](const Rank& rank) {
       return rank.program->exit_code || rank.program->signal;
     });
+    report.ended = utc_text(utc_now_seconds());
     assign_gpus(report);
     return {*program_.status(), diagnose(std::move(report))};
   }

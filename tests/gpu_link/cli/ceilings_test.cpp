@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <assay/expectations.hpp>
+#include <assay/stored.hpp>
 
 #include "checks/link/gpu_ceilings.hpp"
 #include "core/sizes.hpp"
@@ -98,6 +99,7 @@ TEST(GpuCeilings, TheUsersMinimumFails) {
       read_expectations(folder.write("e.toml", "[[link]]\nvia = 'nccl'\npeer-copy = '335 GB/s'\n"));
   EXPECT_EQ(judged_at(370e9, 370e9, entries).verdict, Verdict::kPass);
   EXPECT_EQ(judged_at(300e9, 300e9, entries).verdict, Verdict::kFail);
+  EXPECT_EQ(with_expectations(judged_at(370e9, 300e9), entries).verdict, Verdict::kFail);
 }
 
 double healthy_rate(const std::optional<Ceiling>& ceiling) {
