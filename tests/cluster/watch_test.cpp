@@ -126,6 +126,8 @@ TEST(Watch, AProgramThatDoesNoWorkIsNoPass) {
   EXPECT_EQ(run.report.verdict, Verdict::kWarn);
   EXPECT_THAT(codes(run.report), ElementsAre("not-judged"));
   EXPECT_EQ(shell("assay placement --strict -- true").code, 1);
+  EXPECT_EQ(shell("assay placement --fail-on not-judged -- true").code, 1);
+  EXPECT_TRUE(run.report.ended);
 }
 
 class WatchOnTwoCpus : public ::testing::Test {
