@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <assay/sdk/backend.hpp>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -61,8 +62,8 @@ void spin_until(double timeout_seconds, const Done& done) {
       waited += std::min(std::chrono::duration<double>(now - read_at).count(), 0.25);
     read_at = now;
     if (waited > timeout_seconds) {
-      throw sdk::Failure(ASSAY_ERROR, "no reply arrived within " +
-                                          std::to_string(static_cast<long>(waited + 0.5)) + " s");
+      throw sdk::Failure(ASSAY_ERROR,
+                         "no reply arrived within " + std::to_string(std::lround(waited)) + " s");
     }
   }
 }

@@ -155,7 +155,7 @@ TEST(LinkBlame, AHostThatWasSlowOnlyAtFirstIsNotNamed) {
   EXPECT_THAT(blamed(link_run(idle_cluster(6, 1), once)), IsEmpty());
 }
 
-TEST(LinkBlame, ALatencyIsSlowOnlyIfItsBestSampleIs) {
+TEST(LinkBlame, ALinkIsSlowerThanItsPeersOnlyIfItsBestSampleIs) {
   Report report = link_run(idle_cluster(4, 1), healthy_network());
   accept_transfers(report.results[0], {2e-5, 2e-5, 2e-5});
   EXPECT_THAT(blamed(diagnose(report)), ElementsAre("slow-link link"));

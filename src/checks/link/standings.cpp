@@ -116,7 +116,11 @@ class Judge {
     const double rate = result.rate->value;
     const bool erratic = bytes_of(result) < kLatencyBoundBytes || stays_in_kernel(result);
     const double share = erratic ? kSlowLatency : kSlowBandwidth;
-    const double by_peers = has_peers ? share * typical : 0;
+    // A slow link has no fast samples. A rank that has to wait for its CPU does.
+    const bool disturbed = has_peers && is_between_ranks(result) && rate < share * typical &&
+                           result.seconds &&
+                           bytes_of(result) >= share * typical * result.seconds->min;
+    const double by_peers = has_peers && !disturbed ? share * typical : 0;
     if (!is_between_ranks(result)) return {typical, rate < by_peers};
 
     const auto [entry, by_user] = users_minimum(result);
@@ -126,18 +130,13 @@ class Judge {
     result.expected.reset();
     result.not_judged.reset();
     if (link.limits.ceiling) result.ceiling = {*link.limits.ceiling, CeilingSource::kComputed};
-    // A rank that has to wait for its CPU adds a whole time slice to a latency.
-    if (bytes_of(result) < kLatencyBoundBytes && rate < by_peers && result.seconds &&
-        bytes_of(result) >= by_peers * result.seconds->min) {
-      result.not_judged = "other work interrupted most of its samples";
-      return {typical};
-    }
     if (users || minimum > by_peers) {
       result.expected = {minimum, users ? ExpectedSource::kUser : ExpectedSource::kDevice};
-    } else if (has_peers) {
+    } else if (by_peers > 0) {
       result.expected = {by_peers, ExpectedSource::kPeers};
     } else {
-      result.not_judged = link.limits.why_no_minimum;
+      result.not_judged =
+          disturbed ? "other work slowed most of its samples" : link.limits.why_no_minimum;
     }
     const bool under = rate < minimum;
     const bool alone_under =
