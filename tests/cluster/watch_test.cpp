@@ -177,7 +177,7 @@ TEST_F(WatchOnTwoCpus, TheCommandMayBeTheLauncher) {
 TEST_F(WatchOnTwoCpus, TheProgramCanStartMpi) {
   for (const std::string launcher : {"mpirun.openmpi --allow-run-as-root", "mpiexec.hydra"}) {
     const Measured run =
-        watched(launcher + " -np 2 " + kWatch + "assay info --device cpu --json -");
+        watched(fmt::format("{} -np 2 {}assay info --device cpu --json -", launcher, kWatch));
     EXPECT_EQ(run.code, 0) << run.err;
     EXPECT_EQ(report_from(run.out).ranks.size(), 2U);
     EXPECT_EQ(run.report.ranks.size(), 2U);
