@@ -23,6 +23,7 @@ struct FleetOptions {
   std::optional<std::string> group_by{};    // a label; peers have the same value
   std::vector<Expectation> expectations{};  // every report is judged against them
   std::optional<double> now{};              // in seconds since 1970; absent: the system's clock
+  std::vector<std::string> fail_on{}, ignore{};  // codes, for each report's own findings
 };
 
 /// Outliers, drift and failures among the reports in these files and folders. A file that cannot
@@ -33,6 +34,7 @@ struct HistoryOptions {
   std::vector<std::string> hosts{};  // only these, and the GPUs that have been in them
   std::optional<double> since_seconds{};
   std::optional<double> now{};
+  std::vector<std::string> fail_on{}, ignore{};  // codes, for each report's own findings
 };
 
 /// Each host and device over time, with its steps, declines and faults. It reads as `fleet` does.

@@ -119,6 +119,8 @@ Command history_command(Invocation& invocation) {
           [paths, options, &invocation] {
             if (paths->empty())
               throw PlanError("`assay history PATH...` needs reports or a folder");
+            options->fail_on = invocation.plan.fail_on;
+            options->ignore = invocation.plan.ignore;
             invocation.produce = [paths, options, asked = invocation] {
               return say_what_was_left_out(stamp_report(history(*paths, *options), asked.plan),
                                            asked);

@@ -147,7 +147,9 @@ void FleetAnalysis::add(const Node* node, Finding finding) {
 Report fleet(const std::vector<std::string>& paths, const FleetOptions& options) {
   const Ages ages{options.now.value_or(utc_now_seconds()), options.max_age_seconds};
   Catalog catalog;
-  LoadedReports loaded = load_reports(paths, catalog, ages.now, options.expectations);
+  LoadedReports loaded = load_reports(
+      paths, catalog, ages.now,
+      {.fail_on = options.fail_on, .ignore = options.ignore, .expectations = options.expectations});
   Fleet counts{.unreadable = loaded.unreadable,
                .analysed = utc_text(ages.now),
                .max_age_seconds = ages.max_seconds};

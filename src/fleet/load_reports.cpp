@@ -12,6 +12,7 @@
 
 #include "core/text.hpp"
 #include "core/utc.hpp"
+#include "diagnose/policy.hpp"
 #include "fleet/find_files.hpp"
 #include "model/findings.hpp"
 #include "reading/outline.hpp"
@@ -34,7 +35,7 @@ struct LoadedFile {
 
 struct FileReader {
   Catalog& catalog;
-  const std::vector<Expectation>& expectations;
+  const Plan& site;
   std::size_t common;  // the length of the folders that all files share
 
   [[nodiscard]] LoadedFile nodes_in(const Report& report, const std::string& file) const {
@@ -51,9 +52,9 @@ struct FileReader {
       Report report =
           read_report(file, std::filesystem::path(file.substr(common)).replace_extension());
       if (report.analysis && report.hosts.empty()) return {.is_analysis = true};
-      if (!expectations.empty() && comparison_of(report) == nullptr)
-        report = with_expectations(std::move(report), expectations);
-      return nodes_in(report, file);
+      if (!site.expectations.empty() && comparison_of(report) == nullptr)
+        report = with_expectations(std::move(report), site.expectations);
+      return nodes_in(with_policy(std::move(report), site), file);
     } catch (const PlanError& error) {
       // A pipe cannot be read a second time.
       std::error_code ignored;
@@ -144,11 +145,11 @@ void mark_future(LoadedReports& loaded, double now) {
 }  // namespace
 
 LoadedReports load_reports(const std::vector<std::string>& paths, Catalog& catalog, double now,
-                           const std::vector<Expectation>& expectations) {
+                           const Plan& site) {
   FoundFiles found = find_report_files(paths);
   const std::vector<std::string>& files = found.files;
   const std::size_t common = common_folders(files);
-  std::vector<LoadedFile> each = read_all(files, {catalog, expectations, common});
+  std::vector<LoadedFile> each = read_all(files, {catalog, site, common});
   LoadedReports all;
   all.nodes.reserve(files.size());
   std::vector<std::string> injected;

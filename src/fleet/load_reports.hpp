@@ -13,9 +13,9 @@ struct LoadedReports {
   std::vector<Finding> findings;  // about files that were left out, or whose date is wrong
 };
 
-/// Judges each report against the expectations, if there are any. Throws PlanError if no report
-/// could be read.
+/// Judges each report by the site's `expectations`, `fail_on` and `ignore`. Throws PlanError if no
+/// report could be read.
 LoadedReports load_reports(const std::vector<std::string>& paths, Catalog& catalog, double now,
-                           const std::vector<Expectation>& expectations = {});
+                           const Plan& site);
 
 }  // namespace assay

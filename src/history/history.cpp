@@ -74,7 +74,8 @@ void set_host_verdicts(HistoryAnalysis& analysis) {
 Report history(const std::vector<std::string>& paths, const HistoryOptions& options) {
   const Ages ages{options.now.value_or(utc_now_seconds()), kDefaultMaxAgeSeconds};
   Catalog catalog;
-  LoadedReports loaded = load_reports(paths, catalog, ages.now);
+  LoadedReports loaded = load_reports(paths, catalog, ages.now,
+                                      {.fail_on = options.fail_on, .ignore = options.ignore});
   const std::size_t earlier =
       options.since_seconds ? keep_recent(loaded.nodes, ages.now, *options.since_seconds) : 0;
   std::set<std::string> hosts = hosts_to_show(loaded.nodes, options);

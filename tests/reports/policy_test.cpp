@@ -65,6 +65,16 @@ TEST(Policy, TheBadHostsOfAFleetFollowIt) {
   EXPECT_EQ(own.analysis->fleet->hosts[2].verdict, Verdict::kFail);
 }
 
+TEST(Policy, InAFleetItHoldsForEachHostsOwnFindings) {
+  Report failed = node("failed");
+  make_fail(failed);
+  const Scratch folder;
+  store(folder, {node("a"), failed, warned("warned", "ecc-corrected")});
+  const std::string list = "assay fleet --bad-hosts " + folder.path().string();
+  EXPECT_EQ(shell(list).out, "failed\n");
+  EXPECT_EQ(shell(list + " --fail-on ecc-corrected --ignore wrong-result").out, "warned\n");
+}
+
 TEST(Policy, EveryKindOfCommandTakesIt) {
   const Scratch folder;
   store(folder, {node("a"), node("b"), node("c"), node("slow", 0.8), warned("w", "noisy")});
@@ -74,6 +84,7 @@ TEST(Policy, EveryKindOfCommandTakesIt) {
       {"report 4.json --fail-on noisy", 1},
       {"report 4.json --strict --ignore NOISY,xid", 0},
       {"fleet [0-3].json --fail-on outlier", 1},
+      {"history 4.json --fail-on noisy", 1},
       {"compare 0.json 3.json --ignore regression", 0},
       {"health --kernel-log xid.log", 1},
       {"health --kernel-log xid.log --ignore xid", 0},
