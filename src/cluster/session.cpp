@@ -50,7 +50,8 @@ Session::Session(const Plan& plan, std::atomic<int>& stop_signal)
 void Session::join(std::atomic<int>& stop_signal) {
   if (process_.size == 1 && task_in<PlacementTask>(plan_) == nullptr) return;
   if (process_.module.empty()) throw std::runtime_error("the launcher provided no PMI or PMIx");
-  if (process_.size > 1) start_failure_ = shared_memory_shortage();
+  if (process_.size > 1 && process_.module != kSocketsModule)
+    start_failure_ = shared_memory_shortage();
   if (start_failure_) return;
   const Log log{plan_.verbose};
   log("rank {} of {} on {} loads {}", process_.rank, process_.size, host_name(plan_),
