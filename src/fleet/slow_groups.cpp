@@ -21,7 +21,8 @@ using NodeSet = std::set<const Node*>;
 
 std::set<std::string> traits_of(const Node& node) {
   std::set<std::string> traits;
-  for (const auto& [key, value] : node.labels) traits.insert("the label " + key + "=" + value);
+  for (const auto& [key, value] : node.labels)
+    traits.insert(fmt::format("the label {}={}", key, value));
   for (const auto& [name, fact] : node.facts) traits.insert(name + " " + fact.text);
   return traits;
 }
