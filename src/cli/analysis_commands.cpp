@@ -98,6 +98,8 @@ Command fleet_command(Invocation& invocation) {
        expect_option({options, &options->expectations})},
       [paths, options, &invocation] {
         if (paths->empty()) throw PlanError("`assay fleet PATH...` needs reports or a folder");
+        options->fail_on = invocation.plan.fail_on;
+        options->ignore = invocation.plan.ignore;
         invocation.produce = [paths, options, asked = invocation] {
           return say_what_was_left_out(stamp_report(fleet(*paths, *options), asked.plan), asked);
         };

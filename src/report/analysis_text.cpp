@@ -16,49 +16,22 @@
 namespace assay {
 namespace {
 
-constexpr std::size_t kAnalysisColumns = 80;
 /// The worst come first, and the HTML page has more.
 constexpr std::size_t kMostHostRows = 20, kMostRateRows = 200, kMostDeviceTables = 10;
 constexpr std::size_t kSparklineColumns = 16;
 
-/// Takes characters from the middle, since names differ at their ends.
-std::string shortened(std::string text, std::size_t width) {
-  if (width_of(text) <= width) return text;
-  const auto is_inside = [&](std::size_t at) { return (text[at] & 0xC0) == 0x80; };
-  std::size_t head = (width - 2) / 2;
-  std::size_t tail = text.size() - (width - 2 - head);
-  while (head > 0 && is_inside(head)) --head;
-  while (tail < text.size() && is_inside(tail)) ++tail;
-  return text.replace(head, tail - head, "..");
-}
-
-/// Narrows the widest columns until the table fits.
-std::string fitted_table(Listing listing, std::size_t most_rows, bool color) {
+std::string first_rows(Listing listing, std::size_t most_rows, bool color) {
   const std::size_t rest = listing.rows.size() - std::min(listing.rows.size(), most_rows + 1);
   listing.rows.erase(listing.rows.end() - static_cast<std::ptrdiff_t>(rest), listing.rows.end());
   listing = trim_listing(std::move(listing), most_rows);
-  std::vector<std::size_t> widths(listing.alignment.size());
-  std::size_t total = 0;
-  for (std::size_t column = 0; column < widths.size(); ++column) {
-    for (const Row& row : listing.rows)
-      widths[column] = std::max(widths[column], width_of(row[column].text));
-    widths[column] = std::min(widths[column], kAnalysisColumns);
-    total += 2 + widths[column];
-  }
-  for (; total > kAnalysisColumns; --total) --*std::ranges::max_element(widths);
-  for (Row& row : listing.rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column)
-      row[column].text = shortened(row[column].text, widths[column]);
-  }
   return table(listing.rows, listing.alignment, color) +
          (rest > 0 ? fmt::format("  and {} more; see --html or --json\n", rest) : "");
 }
 
 std::string headed_table(const Listing& listing, std::size_t most_rows, bool color) {
   if (listing.empty()) return "";
-  const std::string heading = shortened(printable(listing.heading), kAnalysisColumns);
-  return "\n" + painted(heading, Color::kBold, color) + "\n" +
-         fitted_table(listing, most_rows, color);
+  return "\n" + painted(printable(listing.heading), Color::kBold, color) + "\n" +
+         first_rows(listing, most_rows, color);
 }
 
 /// Empties columns, which are then left out.

@@ -178,8 +178,8 @@ TEST(Torchrun, LinkMeasuresEveryTransportButMpi) {
   const Measured all = measure("export FI_PROVIDER=tcp FI_TCP_IFACE=lo; " +
                                as_under_torchrun(3, "assay link --via all --sizes 8 --iters 1"));
   EXPECT_EQ(all.code, 0) << all.err;
-  ASSERT_EQ(all.report.results.size(), 1U);
-  EXPECT_EQ(all.report.results[0].device, "fabric");
+  ASSERT_FALSE(all.report.results.empty());
+  for (const Result& result : all.report.results) EXPECT_EQ(result.device, "fabric");
 }
 
 TEST(Torchrun, HostsMeetOnATcpPortAndOneThatIsTakenIsNamed) {

@@ -100,11 +100,12 @@ TEST(Monitoring, TheKubernetesJobLeavesItsReportOnItsVolume) {
   std::vector<std::string> words = split(arguments.str(1), ',');
   std::ranges::replace(words, mount.str(1), std::string("volume"));
   std::ranges::replace(words, std::string("gpu"), std::string("cuda:99"));
-  const Finished run =
-      shell("NODE() { echo n7; }; assay " + join(words, " ") + " >&2; cat volume/*.json");
+  const Finished run = shell("KUBERNETES_SERVICE_HOST=a NODE_NAME=n7 assay " + join(words, " ") +
+                             " >&2; cat volume/*.json");
   const Report report = report_from(run.out);
   EXPECT_EQ(report.verdict, Verdict::kError);
-  EXPECT_EQ(report.labels.at("node"), "n7");
+  EXPECT_EQ(report.hosts.at(0).name, "n7");
+  EXPECT_NE(job.find("name: NODE_NAME"), std::string::npos);
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ Report rich_report() {
   burn.check = "burn";
   burn.series = {{5, 5, 9, 0, 4e14, 60, 600, 1.9e9}, {10, 5, 9, 1, 3e14, 80, 650, 1.5e9}};
   const Values pair{{"from_rank", 0UL}, {"to_rank", 1UL}, {"bytes", 4096UL}};
-  const Result link = measured(kHostile, "link", pair, {1e9, "B/s"});
+  Result link = measured(kHostile, "link", pair, {1e9, "B/s"});
+  link.device = "mpi";
   report.results.insert(report.results.end(), {burn, link, link});
   report.ranks = {{0, kHostile, 7, {0, 1}}, {1, kHostile, 8, {1, 2}}};
   return report;

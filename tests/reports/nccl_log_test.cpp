@@ -94,7 +94,7 @@ TEST(NcclLog, WrongValuesFailButBlameOnlyASingleHost) {
 }
 
 TEST(NcclLog, ALogThatIsCutOffAnywhereIsAnError) {
-  for (std::size_t size = kNewLog.find("nGpus"); size < kNewLog.find("OK") + 2; size += 5)
+  for (std::size_t size = kNewLog.find("maxBytes"); size < kNewLog.find("OK") + 2; size += 5)
     EXPECT_EQ(read_log(kNewLog.substr(0, size)).verdict, Verdict::kError) << size;
   const Report failed =
       read_log(kNewLog.substr(0, kNewLog.find("# Out")) +

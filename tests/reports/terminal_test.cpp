@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "core/wrap.hpp"
 #include "diagnose/catalog.hpp"
+#include "report/summary.hpp"
 #include "reports/samples.hpp"
 
 namespace assay::testing {
@@ -26,7 +27,7 @@ TEST(Terminal, EveryStoredReportFitsAndEndsInItsVerdict) {
     expect_to_fit(to_text(report, {.color = true, .machine = true}));
     const std::string text = to_text(report);
     expect_to_fit(text);
-    EXPECT_EQ(split(trim(text), '\n').back().starts_with("Verdict: "), report.measuring);
+    EXPECT_EQ(split(trim(text), '\n').back().starts_with("Verdict: "), has_verdict(report));
   }
 }
 

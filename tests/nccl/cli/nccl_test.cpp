@@ -15,14 +15,17 @@ using ::testing::Not;
 
 /// One host for each role of the double.
 Measured on_hosts(const std::vector<std::string>& roles, int gpus = 1) {
-  const auto ranks = texts_of(roles, [](const std::string& role) {
-    return "-np 1 env LD_PRELOAD=$TESTING/other_host.so ASSAY_NCCL_DOUBLE=" + role +
-           " assay link --device cuda --via nccl --sizes 70001 --iters 1 --warmup 0 --json -";
-  });
-  const Finished run = shell(fmt::format(
-      "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 ASSAY_PLUGIN_PATH=$TESTING/stand-in "
-      "ASSAY_STAND_IN_GPUS={} mpiexec.hydra {}",
-      gpus, join(ranks, " : ")));
+  std::vector<std::string> ranks(roles.size());
+  for (std::size_t rank = 0; rank < roles.size(); ++rank) {
+    ranks[rank] = fmt::format(
+        "-np 1 env ASSAY_NCCL_DOUBLE={} assay link --host-name n{} --device cuda --via nccl "
+        "--sizes 70001 --iters 1 --warmup 0 --json -",
+        roles[rank], rank);
+  }
+  const Finished run =
+      shell(fmt::format("ASAN_OPTIONS=detect_leaks=0 ASSAY_PLUGIN_PATH=$TESTING/stand-in "
+                        "ASSAY_STAND_IN_GPUS={} mpiexec.hydra {}",
+                        gpus, join(ranks, " : ")));
   return {run, report_from(run.out)};
 }
 
