@@ -87,7 +87,8 @@ def detection(arguments: argparse.Namespace, table: Table, folder: Path) -> None
 def scale(arguments: argparse.Namespace, table: Table, folder: Path) -> None:
     """Each run writes the HTML page too."""
     course = course_of(random.Random(0), "steady", 0.02)
-    for hosts, nights, gpus in ((30, 100, 0), (300, 100, 0), (1, 400, 8), (1, 4000, 8)):
+    for hosts, nights, gpus in ((30, 100, 0), (300, 100, 0), (1, 400, 8), (1, 4000, 8),
+                                (300, 100, 8)):  # fmt: skip
         write_nights(arguments.assay, folder, [course] * hosts, nights, gpus)
         for name in ("history", "fleet"):
             command = [str(arguments.assay), name, str(folder), "--html", str(folder / ".html")]
