@@ -68,7 +68,8 @@ std::string history_charts(const Report& report) {
   for (const auto& device : devices_of(*history)) {
     for (const RateSeries& series : device) all.push_back(&series);
   }
-  std::ranges::stable_partition(all, [](const RateSeries* each) { return !each->shifts.empty(); });
+  std::stable_partition(all.begin(), all.end(),
+                        [](const RateSeries* each) { return !each->shifts.empty(); });
   const std::size_t shown = std::min(all.size(), kMostHistoryCharts);
   std::string figures;
   for (const RateSeries* series : std::span(all).first(shown)) figures += history_chart(*series);

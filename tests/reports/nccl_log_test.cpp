@@ -69,14 +69,16 @@ TEST(NcclLog, AnOperationThatIsNotCertainIsNotNamed) {
 TEST(NcclLog, LaunchersAndNcclsOwnMessagesChangeNothing) {
   const auto with_each_line = [](const std::string& before, const std::string& after) {
     std::string text = before;
-    for (const char c : kNewLog) text += c == '\n' ? after + "\n" + before : std::string(1, c);
+    const std::string line_end = after + "\n" + before;
+    for (const char c : kNewLog) text += c == '\n' ? line_end : std::string(1, c);
     return text;
   };
   const std::string message = "gpu07:1234:1250 [0] NCCL INFO Connected 2 2 rings #1\n";
   for (const std::string& text :
        {with_each_line("[1,0]<stdout>:", ""), with_each_line("0: ", "\r"), "\xEF\xBB\xBF" + kNewLog,
+        replaced(kNewLog, "# nThread 1", "#\u00A0nThread\u00A01"),
         replaced(kNewLog, "  1073741824     1", message + "  1073741824     1"),
-        replaced(kNewLog, "-1    64.00", "-1" + message + message + "    64.00")})
+        replaced(kNewLog, "-1    64.00", fmt::format("-1{0}{0}    64.00", message))})
     EXPECT_EQ(to_json(read_log(text)), to_json(read_log(kNewLog))) << text;
 }
 
