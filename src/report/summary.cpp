@@ -12,6 +12,7 @@
 #include "model/gpus.hpp"
 #include "model/health.hpp"
 #include "model/names.hpp"
+#include "model/result.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
 #include "report/text_job.hpp"

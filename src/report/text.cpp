@@ -8,6 +8,7 @@
 #include "core/format.hpp"
 #include "model/health.hpp"
 #include "model/names.hpp"
+#include "model/result.hpp"
 #include "report/analysis_text.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
