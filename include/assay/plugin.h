@@ -157,6 +157,13 @@ typedef struct assay_work {
   uint32_t repeatable;
   uint32_t axis_count; /* outermost first */
   assay_axis axes[ASSAY_MAX_AXES];
+  /* The rest is for a GEMM. A transposed operand is stored with row_stride 1. */
+  uint32_t transposed_a, transposed_b;
+  /* Above 1, an iteration is so many products. The operands are those of the first product, and
+   * each of the others lies `batch_strides` bytes past the one before, for A, B and C. The strides
+   * are multiples of 256, and `layout` does not get them. */
+  uint64_t batch;
+  uint64_t batch_strides[3];
 } assay_work;
 
 /* How an engine wants its operands. Only `scratch_bytes` counts for work other than a GEMM. */

@@ -20,7 +20,10 @@ assay_work work_of(const GemmSpec& spec) {
           .m = spec.shape.m,
           .n = spec.shape.n,
           .k = spec.shape.k,
-          .repeatable = spec.repeatable ? 1U : 0U};
+          .repeatable = spec.repeatable ? 1U : 0U,
+          .transposed_a = spec.transposed_a ? 1U : 0U,
+          .transposed_b = spec.transposed_b ? 1U : 0U,
+          .batch = spec.batch > 1 ? spec.batch : 0};
 }
 
 /// A tensor whose axes are in a matrix's order is that matrix, and needs no permutation.
@@ -40,8 +43,9 @@ GemmStorage storage_of(CheckContext& context, const GemmSpec& spec) {
   GemmStorage storage{
       {spec.dtype, layout.input, layout.output, static_cast<int>(layout.accumulator_bits)},
       layout.accumulator == nullptr ? "" : layout.accumulator,
-      {layout.input, m, k * parts, padded.m, padded.k * parts},
-      {layout.input, k, n * parts, padded.k, padded.n * parts, layout.transposed_b != 0},
+      {layout.input, m, k * parts, padded.m, padded.k * parts, spec.transposed_a},
+      {layout.input, k, n * parts, padded.k, padded.n * parts,
+       spec.transposed_b || layout.transposed_b != 0},
       {layout.output, m, n * parts, padded.m, padded.n * parts},
       layout.scratch_bytes,
       {layout.scratch_bytes + checks.device_bytes, checks.host_bytes},

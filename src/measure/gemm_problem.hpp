@@ -19,6 +19,8 @@ struct GemmSpec {
   std::string engine;
   std::optional<Contraction> contraction{};
   bool repeatable = false;
+  bool transposed_a = false, transposed_b = false;  // stored by columns
+  std::uint64_t batch = 1;                          // products in one iteration
 };
 
 /// How an engine would hold a GEMM.
