@@ -14,6 +14,7 @@ set_target_properties(cpu_gemm_model PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNIT
 
 add_library(cpu_gemm_reference OBJECT reference.cpp model/instructions.cpp)
 target_compile_options(cpu_gemm_reference PRIVATE -Wno-psabi)
+target_include_directories(cpu_gemm_reference PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(cpu_gemm_reference PRIVATE assay_sdk)
 
 assay_add_test(cpu_gemm

@@ -3,6 +3,9 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include <assay/sdk/dtype.hpp>
+#include <random>
+
 #include "fixtures.hpp"
 
 namespace assay::cpu::gemm {
@@ -113,6 +116,35 @@ TEST(Driver, HelpsInABurnAfterItsFirstTwoTurnsAndFinishesWhatItBegan) {
   StalledThread::multiply(StalledThread::kStrips - 1, true, 2);
   EXPECT_GE(StalledThread::begun, StalledThread::kStrips - 1);
   EXPECT_EQ(StalledThread::done, StalledThread::begun);
+}
+
+TEST(Driver, BatchesAndTransposedOperandsAreExact) {
+  std::mt19937_64 random(4);
+  const auto up_to = [&](uint64_t most) { return 1 + random() % most; };
+  for (const Path& path : paths()) {
+    for (const Kernel& kernel : path.kernels) {
+      const bool real = !sdk::is_complex(kernel.dtype);
+      for (int form = 0; form < 4; ++form) {
+        const Team team(tiny_caches(static_cast<int>(up_to(3)), 2));
+        const assay_work work = test::in_form(
+            product(kernel.dtype, up_to(40), up_to(2 * kernel.cols), up_to(150), form == 2),
+            real && form % 2 == 1, real && form >= 2, up_to(3));
+        EXPECT_EQ(mismatch_of(team, make_plan(team.layout(), kernel, work), work, random()), "")
+            << path << ", form " << form;
+      }
+    }
+  }
+}
+
+TEST(Driver, SharesABatchByProductsUnlessManyThreadsWouldBeIdle) {
+  const auto whole = [](uint64_t n, uint64_t batch, int threads) {
+    return takes_whole_products(test::in_form(product(ASSAY_FP32, n, n, n), false, false, batch),
+                                threads);
+  };
+  EXPECT_TRUE(whole(1024, 32, 16));
+  EXPECT_TRUE(whole(16, 3, 16));
+  EXPECT_FALSE(whole(1024, 17, 16));
+  EXPECT_FALSE(whole(16, 1, 1));
 }
 
 TEST(Driver, PacksAWhereItsRowsCollideOrManyColumnsUseIt) {

@@ -85,6 +85,18 @@ TEST_F(Engines, NativeServesEveryTypeButTf32AndFp8) {
   }
 }
 
+TEST_F(Engines, EachHonoursABatchAndTransposedOperands) {
+  for (const char* engine : {"native", "blas", "onednn"}) {
+    for (int form = 0; form < 8; ++form) {
+      SCOPED_TRACE(std::string(engine) + ", form " + std::to_string(form));
+      expect_exact(test::in_form(product(engine, ASSAY_FP32, 19, 35, 41), (form & 1) != 0,
+                                 (form & 2) != 0, form < 4 ? 1 : 3));
+    }
+    EXPECT_THAT(refusal(test::in_form(product(engine, ASSAY_C64), false, true, 1)),
+                HasSubstr("complex"));
+  }
+}
+
 TEST_F(Engines, NativeKeepsToTheForcedPathAndMeasuresItsCeiling) {
   context_.isas = usable_isas("baseline");
   const assay_work work = product("native", ASSAY_C64);

@@ -6,9 +6,12 @@
 #include <cmath>
 #include <random>
 
+#include "cpu/gemm/operand.hpp"
+
 namespace assay::test {
 namespace {
 
+using cpu::gemm::products_in;
 using std::uint64_t;
 
 uint64_t sign_of(assay_format format) { return sdk::all_ones(format) / 2 + 1; }
@@ -34,6 +37,13 @@ std::vector<uint64_t> numbers_of(const assay_matrix& matrix) {
   return numbers;
 }
 
+std::array<assay_matrix, 3> in_batch(const assay_work& work, const assay_matrix* first,
+                                     uint64_t product) {
+  std::array matrices = {first[0], first[1], first[2]};
+  for (const int index : {0, 1, 2}) matrices[index].offset += product * work.batch_strides[index];
+  return matrices;
+}
+
 }  // namespace
 
 double value_of(assay_format format, uint64_t bits) {
@@ -57,14 +67,17 @@ uint64_t nearest(assay_format format, double value) {
 
 Operands::Operands(const assay_work& work, uint64_t seed) {
   const assay_layout layout = sdk::plain_layout(work.dtype);
-  const auto shape = [&](int index, uint64_t rows, uint64_t cols, assay_format format) {
+  const auto shape = [&](int index, uint64_t rows, uint64_t cols, assay_format format,
+                         bool transposed) {
     cols *= sdk::parts_of(work.dtype);
-    storage_[index].resize(rows * cols * sdk::size_of(format));
-    matrices_[index] = {storage_[index].data(), 0, rows, cols, cols, 1, format};
+    storage_[index].resize((products_in(work) - 1) * work.batch_strides[index] +
+                           rows * cols * sdk::size_of(format));
+    matrices_[index] = {storage_[index].data(), 0,     rows, cols, transposed ? 1 : cols,
+                        transposed ? rows : 1,  format};
   };
-  shape(0, work.m, work.k, layout.input);
-  shape(1, work.k, work.n, layout.input);
-  shape(2, work.m, work.n, layout.output);
+  shape(0, work.m, work.k, layout.input, work.transposed_a != 0);
+  shape(1, work.k, work.n, layout.input, work.transposed_b != 0);
+  shape(2, work.m, work.n, layout.output, false);
 
   std::mt19937_64 random(seed);
   // So that about half of a boolean product is true.
@@ -79,8 +92,9 @@ Operands::Operands(const assay_work& work, uint64_t seed) {
     // The extremes, where an instruction that saturates goes wrong, are frequent.
     return bits % 4 == 0 ? sign_of(layout.input) - (bits >> 2 & 1) : bits >> 8;
   };
-  fill(matrices_[0], draw);
-  fill(matrices_[1], draw);
+  for (uint64_t product = 0; product < products_in(work); ++product) {
+    for (const int index : {0, 1}) fill(in_batch(work, matrices(), product)[index], draw);
+  }
   poison();
 }
 
@@ -96,7 +110,9 @@ void Operands::poison() {
   std::fill(storage_[2].begin(), storage_[2].end(), static_cast<char>(ASSAY_POISON_BYTE));
 }
 
-std::string first_mismatch(const assay_work& work, const assay_matrix* operands) {
+namespace {
+
+std::string mismatch_in_one(const assay_work& work, const assay_matrix* operands) {
   const std::vector<uint64_t> a = numbers_of(operands[0]);
   const std::vector<uint64_t> b = numbers_of(operands[1]);
   const assay_matrix& c = operands[2];
@@ -123,6 +139,30 @@ std::string first_mismatch(const assay_work& work, const assay_matrix* operands)
     }
   }
   return "";
+}
+
+}  // namespace
+
+std::string first_mismatch(const assay_work& work, const assay_matrix* operands) {
+  for (uint64_t product = 0; product < products_in(work); ++product) {
+    const std::string mismatch = mismatch_in_one(work, in_batch(work, operands, product).data());
+    if (!mismatch.empty()) return "product " + std::to_string(product) + ", " + mismatch;
+  }
+  return "";
+}
+
+assay_work in_form(assay_work work, bool transposed_a, bool transposed_b, uint64_t batch) {
+  const assay_layout layout = sdk::plain_layout(work.dtype);
+  const auto stride = [&](uint64_t elements, assay_format format) {
+    return (elements * sdk::parts_of(work.dtype) * sdk::size_of(format) + 255) / 256 * 256;
+  };
+  work.transposed_a = transposed_a ? 1 : 0;
+  work.transposed_b = transposed_b ? 1 : 0;
+  work.batch = batch;
+  work.batch_strides[0] = stride(work.m * work.k, layout.input);
+  work.batch_strides[1] = stride(work.k * work.n, layout.input);
+  work.batch_strides[2] = stride(work.m * work.n, layout.output);
+  return work;
 }
 
 }  // namespace assay::test

@@ -34,6 +34,9 @@ class Operands {
   std::array<assay_matrix, 3> matrices_{};
 };
 
+/// The same product with other storage, or a batch of it.
+assay_work in_form(assay_work work, bool transposed_a, bool transposed_b, std::uint64_t batch);
+
 /// Describes the first wrong scalar of C, or is empty.
 std::string first_mismatch(const assay_work& work, const assay_matrix* operands);
 

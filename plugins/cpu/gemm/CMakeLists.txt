@@ -1,5 +1,5 @@
 # Each file of kernels/ alone is built for its instruction set; catalog.cpp picks one at run time.
-set(kernels baseline)
+set(kernels baseline transpose)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernels avx2 avx_vnni avx512 avx512_vnni avx512_bf16 amx)
   set(avx2_flags -mavx2 -mfma -mf16c)

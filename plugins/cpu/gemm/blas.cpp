@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <assay/sdk/scalar.hpp>
 #include <cstdint>
 #include <limits>
 #include <sstream>
 
 #include "engine.hpp"
 #include "library.hpp"
+#include "operand.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -22,6 +22,7 @@ using Int = std::int64_t;
 constexpr Int kLargest = std::numeric_limits<std::int32_t>::max();
 constexpr Int kRowMajor = 101;
 constexpr Int kAsStored = 111;
+constexpr Int kTransposed = 112;
 
 /// Real factors are passed by value, and complex ones by address.
 template <class Factor>
@@ -207,9 +208,16 @@ class BlasJob : public sdk::Job {
     const auto m = static_cast<Int>(work_.m);
     const auto n = static_cast<Int>(work_.n);
     const auto k = static_cast<Int>(work_.k);
-    reinterpret_cast<Gemm<Factor>*>(routine_)(
-        kRowMajor, kAsStored, kAsStored, m, n, k, one, sdk::data_of<void>(operands[0]), k,
-        sdk::data_of<void>(operands[1]), n, zero, sdk::data_of<void>(operands[2]), n);
+    const bool turned_a = work_.transposed_a != 0;
+    const bool turned_b = work_.transposed_b != 0;
+    for (std::uint64_t product = 0; product < products_in(work_); ++product) {
+      const auto data = [&](int which) {
+        return Operand(operands[which], product, work_.batch_strides[which]).data;
+      };
+      reinterpret_cast<Gemm<Factor>*>(routine_)(
+          kRowMajor, turned_a ? kTransposed : kAsStored, turned_b ? kTransposed : kAsStored, m, n,
+          k, one, data(0), turned_a ? m : k, data(1), turned_b ? k : n, zero, data(2), n);
+    }
   }
 
   const Team& team_;

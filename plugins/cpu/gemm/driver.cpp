@@ -1,9 +1,10 @@
 #include "driver.hpp"
 
 #include <algorithm>
-#include <assay/sdk/scalar.hpp>
 #include <thread>
 #include <utility>
+
+#include "operand.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -11,22 +12,9 @@ namespace {
 using std::uint64_t;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
-struct Operand {
-  std::byte* data;
-  uint64_t stride, scalar_bytes;
-
-  explicit Operand(const assay_matrix& matrix)
-      : data(sdk::data_of<std::byte>(matrix)),
-        stride(matrix.row_stride * sdk::size_of(matrix.format)),
-        scalar_bytes(sdk::size_of(matrix.format)) {}
-
-  [[nodiscard]] std::byte* at(uint64_t row, uint64_t col) const {
-    return data + row * stride + col * scalar_bytes;
-  }
-};
-
-/// One block of C and one range of k.
+/// One block of C and one range of k, in one product.
 struct Pass {
+  Operand a, b, c;
   uint64_t block_index;
   Area block;
   uint64_t k, depth;
@@ -34,7 +22,11 @@ struct Pass {
   std::byte* packed_a;
 };
 
-/// One thread's work on one product, which it does as often as asked.
+uint64_t passes_in(const Plan& plan, const CacheGroup& group) {
+  return (group.products.end - group.products.begin) * group.blocks() * plan.passes();
+}
+
+/// One thread's work on one product or batch, which it does as often as asked.
 class GemmThread {
  public:
   GemmThread(const Plan& plan, const CacheGroup& group, GroupScratch& shared, WorkCounter* strips,
@@ -46,15 +38,14 @@ class GemmThread {
         strips_(strips),
         member_(member),
         turn_(turn),
-        a_(operands[0]),
-        b_(operands[1]),
-        c_(operands[2]),
+        operands_(operands),
         partial_(shared.scratch + 2 * group.a_bytes),
-        packed_b_(partial_ + group.partial_bytes + member * (group.b_bytes + group.strip_bytes)),
-        packed_strip_(packed_b_ + group.b_bytes) {}
+        packed_b_(partial_ + group.partial_bytes + member * group.member_bytes()),
+        packed_strip_(packed_b_ + group.b_bytes),
+        turned_(packed_strip_ + group.strip_bytes) {}
 
   void work(uint64_t iterations) const {
-    const uint64_t passes = iterations * group_.blocks() * plan_.passes();
+    const uint64_t passes = iterations * passes_in(plan_, group_);
     const bool packs_a = plan_.pack_mode == PackMode::kByGroup;
     // The first two turns of a burn must compute every element on two different cores.
     const int shares = plan_.repeatable && turn_ < 2 ? 1 : group_.size;
@@ -78,26 +69,61 @@ class GemmThread {
     const uint64_t k = index % plan_.passes() * plan_.pass_depth;
     const uint64_t parity = (shared_.passes_done + index) % 2;
     const uint64_t block = index / plan_.passes() % group_.blocks();
-    return {block,  group_.block(block),
-            k,      std::min(plan_.pass_depth, plan_.depth - k),
-            parity, shared_.scratch + index % 2 * group_.a_bytes};
+    const Share products = group_.products;
+    const uint64_t product =
+        products.begin + index / plan_.passes() / group_.blocks() % (products.end - products.begin);
+    const auto operand = [&](int which) {
+      return Operand(operands_[which], product, plan_.batch_strides[which]);
+    };
+    return {operand(0),
+            operand(1),
+            operand(2),
+            block,
+            group_.block(block),
+            k,
+            std::min(plan_.pass_depth, plan_.depth - k),
+            parity,
+            shared_.scratch + index % 2 * group_.a_bytes};
   }
 
   /// Threads pack rows as soon as they finish the previous pass, which balances the load.
   void pack_a(const Pass& pass) const {
     constexpr uint64_t kRowsAhead = 2;
-    const uint64_t batch = divide_up(kBytesToClaim, plan_.a_stride);
-    const uint64_t row_bytes = pass.depth * plan_.parts * a_.scalar_bytes;
+    const uint64_t claim =
+        plan_.transposed_a ? kTurnedRows : divide_up(kBytesToClaim, plan_.a_stride);
+    const uint64_t row_bytes = pass.depth * plan_.parts * pass.a.scalar_bytes;
+    const uint64_t stride = plan_.transposed_a ? row_bytes : pass.a.row_stride;
     std::atomic<uint64_t>& next = shared_.rows_to_pack.next[pass.parity];
-    for (uint64_t row = next.fetch_add(batch, kRelaxed); row < pass.block.rows;
-         row = next.fetch_add(batch, kRelaxed)) {
-      for (const uint64_t end = std::min(row + batch, pass.block.rows); row < end; ++row) {
-        const std::byte* from = a_.at(pass.block.row + row, pass.k * plan_.parts);
+    for (uint64_t row = next.fetch_add(claim, kRelaxed); row < pass.block.rows;
+         row = next.fetch_add(claim, kRelaxed)) {
+      const uint64_t end = std::min(row + claim, pass.block.rows);
+      const std::byte* from = pass.a.at(pass.block.row + row, pass.k * plan_.parts);
+      if (plan_.transposed_a) {
+        pass.a.copy_to_rows(pass.block.row + row, pass.k, end - row, pass.depth, turned_);
+        from = turned_;
+      }
+      for (; row < end; ++row, from += stride) {
         for (uint64_t at = 0; row + kRowsAhead < end && at < row_bytes; at += 64) {
-          __builtin_prefetch(from + kRowsAhead * a_.stride + at);
+          __builtin_prefetch(from + kRowsAhead * stride + at);
         }
         kernel_.pack_a(from, pass.depth, pass.packed_a + row * plan_.a_stride);
       }
+    }
+  }
+
+  void pack_b(const Pass& pass, uint64_t col, uint64_t cols, uint64_t steps) const {
+    if (!plan_.transposed_b) {
+      return kernel_.pack_b({pass.b.at(pass.k, col), pass.b.at(plan_.depth - 1, plan_.cols),
+                             pass.b.row_stride, pass.depth, cols, steps},
+                            packed_b_);
+    }
+    const uint64_t column_bytes = (steps + kernel_.extra_steps) * kernel_.lane_bytes;
+    for (uint64_t at = 0; at < cols; at += kernel_.cols) {
+      const uint64_t width = std::min(kernel_.cols, cols - at);
+      pass.b.copy_to_rows(pass.k, col + at, pass.depth, width, turned_);
+      kernel_.pack_b({turned_, turned_ + group_.turned_bytes, width * pass.b.scalar_bytes,
+                      pass.depth, width, steps},
+                     packed_b_ + at * column_bytes);
     }
   }
 
@@ -129,14 +155,15 @@ class GemmThread {
   template <class Take>
   void multiply(const Pass& pass, const Strips& strips, const Take& take) const {
     const Area& share = strips.share;
-    Strip strip{.a_stride = plan_.pack_mode == PackMode::kInPlace ? a_.stride : plan_.a_stride,
-                .next_stride = plan_.pack_mode == PackMode::kByGroup ? plan_.a_stride : a_.stride,
-                .b = packed_b_,
-                .steps = steps_for(kernel_, pass.depth),
-                .c_stride = c_.stride,
-                .partial_stride = group_.partial_stride,
-                .first = pass.k == 0,
-                .last = pass.k + pass.depth == plan_.depth};
+    Strip strip{
+        .a_stride = plan_.pack_mode == PackMode::kInPlace ? pass.a.row_stride : plan_.a_stride,
+        .next_stride = plan_.pack_mode == PackMode::kByGroup ? plan_.a_stride : pass.a.row_stride,
+        .b = packed_b_,
+        .steps = steps_for(kernel_, pass.depth),
+        .c_stride = pass.c.row_stride,
+        .partial_stride = group_.partial_stride,
+        .first = pass.k == 0,
+        .last = pass.k + pass.depth == plan_.depth};
     uint64_t chunk_begin = 0;
     uint64_t chunk_end = 0;
     uint64_t col = 0;
@@ -146,9 +173,7 @@ class GemmThread {
         chunk_end = chunk_begin + strips.down;
         col = share.col + number / strips.down * strips.chunk_cols;
         strip.cols = std::min(strips.chunk_cols, share.col + share.cols - col);
-        kernel_.pack_b({b_.at(pass.k, col), b_.at(plan_.depth - 1, plan_.cols), b_.stride,
-                        pass.depth, strip.cols, strip.steps},
-                       packed_b_);
+        pack_b(pass, col, strip.cols, strip.steps);
       }
       point_at(strip, pass, share, share.row + (number - chunk_begin) * kernel_.rows, col);
       if (plan_.pack_mode == PackMode::kByStrip) pack_strip(strip, pass);
@@ -158,7 +183,8 @@ class GemmThread {
 
   void pack_strip(Strip& strip, const Pass& pass) const {
     for (uint64_t row = 0; row < strip.rows; ++row) {
-      kernel_.pack_a(strip.a + row * a_.stride, pass.depth, packed_strip_ + row * plan_.a_stride);
+      kernel_.pack_a(strip.a + row * pass.a.row_stride, pass.depth,
+                     packed_strip_ + row * plan_.a_stride);
     }
     strip.a = packed_strip_;
   }
@@ -168,14 +194,14 @@ class GemmThread {
     const auto a_at = [&](uint64_t at) {
       return plan_.pack_mode == PackMode::kByGroup
                  ? pass.packed_a + (at - pass.block.row) * plan_.a_stride
-                 : a_.at(at, pass.k * plan_.parts);
+                 : pass.a.at(at, pass.k * plan_.parts);
     };
     const uint64_t end = share.row + share.rows;
     strip.rows = std::min(kernel_.rows, end - row);
     strip.a = a_at(row);
     strip.next_a =
         a_at(row + strip.rows == end ? share.row : std::min(row + strip.rows, end - strip.rows));
-    strip.c = c_.at(row, col);
+    strip.c = pass.c.at(row, col);
     if (group_.partial_bytes != 0) {
       strip.partial = partial_ + (row - pass.block.row) * group_.partial_stride +
                       (col - pass.block.col) * kernel_.lane_bytes;
@@ -189,10 +215,11 @@ class GemmThread {
   WorkCounter* strips_;  // of the group's members
   int member_;
   uint64_t turn_;
-  Operand a_, b_, c_;
+  const assay_matrix* operands_;
   std::byte* partial_;
   std::byte* packed_b_;
   std::byte* packed_strip_;
+  std::byte* turned_;  // a part of a transposed operand, by rows
 };
 
 uint64_t used_bytes(const Plan& plan) {
@@ -262,7 +289,7 @@ void Driver::multiply(const assay_matrix* operands, uint64_t iterations, uint64_
     if (kernel.leave != nullptr) kernel.leave();
   });
   for (std::size_t group = 0; group < group_scratch_.size(); ++group) {
-    group_scratch_[group].passes_done += iterations * plan_.groups[group].blocks() * plan_.passes();
+    group_scratch_[group].passes_done += iterations * passes_in(plan_, plan_.groups[group]);
   }
 }
 

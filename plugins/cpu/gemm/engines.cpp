@@ -52,6 +52,9 @@ const Engine& engine_for(const assay_work& work) {
       !is_addressable(work.m, work.n)) {
     throw sdk::Failure(ASSAY_NO_MEMORY, "an operand is larger than any address space");
   }
+  if (sdk::is_complex(work.dtype) && (work.transposed_a != 0 || work.transposed_b != 0)) {
+    throw sdk::Failure(ASSAY_UNSUPPORTED, "complex operands cannot be transposed");
+  }
   if (work.repeatable != 0 && engine->find != nullptr) {
     throw sdk::Failure(
         ASSAY_UNSUPPORTED,
@@ -89,13 +92,14 @@ std::unique_ptr<sdk::Job> prepare_gemm(const GemmContext& context, const assay_w
   const assay_layout layout = gemm_layout(context, work);
   const std::uint64_t parts = sdk::parts_of(work.dtype);
   const auto fits = [&](const assay_matrix& matrix, std::uint64_t rows, std::uint64_t cols,
-                        assay_format format) {
+                        assay_format format, bool transposed) {
     return matrix.format == format && matrix.rows == rows && matrix.cols == cols * parts &&
-           matrix.col_stride == 1 && matrix.row_stride == matrix.cols;
+           matrix.col_stride == (transposed ? rows : 1) &&
+           matrix.row_stride == (transposed ? 1 : matrix.cols);
   };
-  if (!fits(operands[0], work.m, work.k, layout.input) ||
-      !fits(operands[1], work.k, work.n, layout.input) ||
-      !fits(operands[2], work.m, work.n, layout.output)) {
+  if (!fits(operands[0], work.m, work.k, layout.input, work.transposed_a != 0) ||
+      !fits(operands[1], work.k, work.n, layout.input, work.transposed_b != 0) ||
+      !fits(operands[2], work.m, work.n, layout.output, false)) {
     throw sdk::Failure(ASSAY_ERROR, "the operands do not have the layout that was asked for");
   }
   return engine_for(work).prepare(context, work);

@@ -17,7 +17,8 @@ Choice choose(const GemmContext& context, assay_dtype dtype) {
 Plan balanced_plan(const Team& team, const Kernel& kernel, const assay_work& work) {
   constexpr double kProbeSeconds = 0.01;
   Plan plan = make_plan(team.layout(), kernel, work);
-  if (plan.groups.size() > 1) balance(plan, measure_threads(team, kernel, kProbeSeconds));
+  if (plan.groups.size() > 1 && !plan.whole_products)
+    balance(plan, measure_threads(team, kernel, kProbeSeconds));
   return plan;
 }
 

@@ -9,6 +9,7 @@
 
 #include "engine.hpp"
 #include "library.hpp"
+#include "operand.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -19,7 +20,7 @@ using Owned = std::unique_ptr<void, int (*)(Handle)>;
 // Values from dnnl_types.h, which both versions share.
 constexpr int kOutOfMemory = 1, kUnimplemented = 3;
 constexpr int kF16 = 1, kBf16 = 2, kF32 = 3, kS32 = 4, kS8 = 5;
-constexpr int kCpuEngine = 1, kInOrder = 1, kRowMajorTag = 3, kQueryName = 8, kStrictMath = 0;
+constexpr int kCpuEngine = 1, kInOrder = 1, kQueryName = 8, kStrictMath = 0;
 constexpr std::array<int, 3> kRoles = {1, 33, 17};  // source, weights and destination
 
 struct Version {
@@ -66,6 +67,23 @@ std::array<int, 2> types_for(assay_dtype dtype) {
   }
 }
 
+/// In scalars. The library reads twelve of each.
+struct Dimensions {
+  int count;
+  std::array<std::uint64_t, 12> extents, strides;
+};
+
+Dimensions shape_of(const assay_work& work, int operand, std::uint64_t rows, std::uint64_t cols,
+                    bool transposed) {
+  const std::uint64_t row_stride = transposed ? 1 : cols;
+  const std::uint64_t col_stride = transposed ? rows : 1;
+  if (work.batch <= 1) return {2, {rows, cols}, {row_stride, col_stride}};
+  const sdk::DtypeTraits& type = sdk::traits_of(work.dtype);
+  const std::uint64_t given =
+      work.batch_strides[operand] / sdk::size_of(operand < 2 ? type.input : type.output);
+  return {3, {work.batch, rows, cols}, {std::max(given, rows * cols), row_stride, col_stride}};
+}
+
 /// A product that oneDNN supports. Creating one allocates almost no memory.
 class Matmul {
  public:
@@ -75,9 +93,9 @@ class Matmul {
     // Its default can be changed from the environment, to compute fp32 in bf16.
     if (auto* set = library_.find<int(int)>("dnnl_set_default_fpmath_mode")) set(kStrictMath);
     engine_ = make("dnnl_engine_create", "dnnl_engine_destroy", kCpuEngine, std::size_t{0});
-    describe(0, work.m, work.k, types[0]);
-    describe(1, work.k, work.n, types[0]);
-    describe(2, work.m, work.n, types[1]);
+    describe(0, shape_of(work, 0, work.m, work.k, work.transposed_a != 0), types[0]);
+    describe(1, shape_of(work, 1, work.k, work.n, work.transposed_b != 0), types[0]);
+    describe(2, shape_of(work, 2, work.m, work.n, false), types[1]);
     const auto [a, b, c] = descriptors_;
     constexpr Handle kNone = nullptr;
     if (version_3_) {
@@ -132,16 +150,15 @@ class Matmul {
     return {handle, deleter};
   }
 
-  void describe(std::size_t operand, std::uint64_t rows, std::uint64_t cols, int type) {
-    const std::array<std::uint64_t, 12> extents = {rows, cols};
+  void describe(std::size_t operand, const Dimensions& shape, int type) {
     if (version_3_) {
-      owned_.push_back(make("dnnl_memory_desc_create_with_tag", "dnnl_memory_desc_destroy", 2,
-                            extents.data(), type, kRowMajorTag));
+      owned_.push_back(make("dnnl_memory_desc_create_with_strides", "dnnl_memory_desc_destroy",
+                            shape.count, shape.extents.data(), type, shape.strides.data()));
       descriptors_[operand] = owned_.back().get();
     } else {
       descriptors_[operand] = &storage_[operand];
-      call("dnnl_memory_desc_init_by_tag", &storage_[operand], 2, extents.data(), type,
-           kRowMajorTag);
+      call("dnnl_memory_desc_init_by_strides", &storage_[operand], shape.count,
+           shape.extents.data(), type, shape.strides.data());
     }
   }
 
@@ -224,7 +241,8 @@ LibraryVersion find_onednn() {
 assay_layout onednn_layout(const GemmContext& context, const assay_work& work) {
   // Generated kernels tend to keep offsets in 32 bits, and an overflow would look like a CPU fault.
   constexpr std::uint64_t kMostElements = std::numeric_limits<std::int32_t>::max() / sizeof(float);
-  if (std::max({work.m * work.k, work.k * work.n, work.m * work.n}) > kMostElements) {
+  if (std::max({work.m * work.k, work.k * work.n, work.m * work.n}) >
+      kMostElements / products_in(work)) {
     throw sdk::Failure(ASSAY_UNSUPPORTED,
                        "assay uses oneDNN only for operands under 2 GiB; use --engine native");
   }
@@ -247,7 +265,7 @@ assay_layout onednn_layout(const GemmContext& context, const assay_work& work) {
   assay_layout layout = library_layout(*context.team, work.dtype);
   // Its GEMM-based kernels keep all of a narrow C in fp32.
   if (sdk::size_of(layout.output) < sizeof(float)) {
-    layout.scratch_bytes += work.m * work.n * sizeof(float);
+    layout.scratch_bytes += products_in(work) * work.m * work.n * sizeof(float);
   }
   return layout;
 }

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <assay/sdk/dtype.hpp>
+#include <assay/sdk/scalar.hpp>
 #include <map>
 #include <numeric>
+
+#include "operand.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -99,6 +102,15 @@ std::vector<CacheGroup> form_groups(const ThreadLayout& layout, bool repeatable)
   return groups;
 }
 
+std::vector<CacheGroup> single_threads(const ThreadLayout& layout) {
+  std::vector<CacheGroup> groups;
+  groups.reserve(layout.slots.size());
+  for (int thread = 0; thread < std::ssize(layout.slots); ++thread) {
+    groups.push_back({.first_thread = thread, .size = 1});
+  }
+  return groups;
+}
+
 /// What a chunk of B may take of the second cache, through which A and C also pass.
 uint64_t chunk_bytes(const Caches& caches) {
   return portion(caches.l2_bytes, caches.l2_threads, 256 * kKiB) * 7 / 16;
@@ -120,6 +132,7 @@ uint64_t pass_depth_for(const Caches& caches, const Kernel& kernel, uint64_t dep
 /// same sets of the caches.
 PackMode pack_mode_of(const Plan& plan) {
   const Kernel& kernel = *plan.kernel;
+  if (plan.transposed_a) return PackMode::kByGroup;
   const bool rows_collide = plan.depth * plan.parts * kernel.word_bytes % (4 * kKiB) == 0;
   if (plan.cols >= (kernel.reads_plain_a && !rows_collide ? 4000 : 1000)) return PackMode::kByGroup;
   return kernel.reads_plain_a ? PackMode::kInPlace : PackMode::kByStrip;
@@ -141,6 +154,10 @@ void size_blocks(const Caches& caches, const Plan& plan, CacheGroup& group) {
   group.block_cols = std::max<uint64_t>(group.area.cols, 1);
   if (plan.pack_mode == PackMode::kByGroup) group.a_bytes = group.block_rows * plan.a_stride;
   if (plan.pack_mode == PackMode::kByStrip) group.strip_bytes = kernel.rows * plan.a_stride;
+  const uint64_t turned =
+      std::max(plan.transposed_a ? kTurnedRows : 0, plan.transposed_b ? kernel.cols : 0);
+  const uint64_t scalar_bytes = sdk::size_of(sdk::traits_of(kernel.dtype).input);
+  group.turned_bytes = round_up(turned * plan.pass_depth * scalar_bytes, kLine);
   if (kernel.rounds && plan.passes() > 1) {
     const uint64_t room = (12 + 4 * group.size) * kMiB;
     group.block_cols =
@@ -173,6 +190,16 @@ uint64_t steps_for(const Kernel& kernel, uint64_t depth) {
   return divide_up(depth, kernel.unit_depth) * kernel.unit_steps;
 }
 
+bool takes_whole_products(const assay_work& work, int threads) {
+  if (work.batch <= 1 || work.repeatable != 0) return false;
+  // A thread's part of a smaller product takes about as long as waiting for the others.
+  constexpr double kSmallShare = 1e5;
+  const double steps =
+      static_cast<double>(work.m) * static_cast<double>(work.n) * static_cast<double>(work.k);
+  const uint64_t idle = round_up(work.batch, threads) - work.batch;
+  return idle * 8 <= work.batch || steps < kSmallShare * threads;
+}
+
 Plan make_plan(const ThreadLayout& layout, const Kernel& kernel, const assay_work& work) {
   Plan plan;
   plan.kernel = &kernel;
@@ -181,14 +208,28 @@ Plan make_plan(const ThreadLayout& layout, const Kernel& kernel, const assay_wor
   plan.cols = work.n * plan.parts;
   plan.depth = work.k;
   plan.repeatable = work.repeatable != 0;
+  plan.transposed_a = work.transposed_a != 0;
+  plan.transposed_b = work.transposed_b != 0;
+  const auto threads = static_cast<int>(layout.slots.size());
+  plan.whole_products = takes_whole_products(work, threads);
+  plan.batch_strides = std::to_array(work.batch_strides);
   plan.pass_depth = pass_depth_for(layout.caches, kernel, work.k);
   plan.pack_mode = pack_mode_of(plan);
   // An odd number of lines, so that a tile's rows fall into different sets of the cache.
   plan.a_stride = (steps_for(kernel, plan.pass_depth) * kernel.word_bytes / kLine | 1) * kLine;
-  plan.groups = form_groups(layout, plan.repeatable);
-  split_among_groups(plan, [&](int group) -> uint64_t {
-    return group < std::ssize(plan.groups) ? plan.groups[group].first_thread : layout.slots.size();
-  });
+  if (plan.whole_products) {
+    plan.groups = single_threads(layout);
+    for (CacheGroup& group : plan.groups) {
+      group.area = {0, 0, plan.rows, plan.cols};
+      group.products = equal_share(work.batch, group.first_thread, threads);
+    }
+  } else {
+    plan.groups = form_groups(layout, plan.repeatable);
+    split_among_groups(plan, [&](int group) -> uint64_t {
+      return group < std::ssize(plan.groups) ? plan.groups[group].first_thread : threads;
+    });
+    for (CacheGroup& group : plan.groups) group.products = {0, products_in(work)};
+  }
   for (CacheGroup& group : plan.groups) size_blocks(layout.caches, plan, group);
   return plan;
 }

@@ -4,8 +4,11 @@
 // block. Each block takes one or more *passes* over k. In a pass each member has a *share* of the
 // block. It cuts that into *chunks* of columns, whose part of B it packs into its own second-level
 // cache. A *strip* is one tile's rows of a chunk, and the smallest unit of work.
+//
+// In a batch of many products, each thread is a group of its own and takes whole products.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -47,15 +50,17 @@ struct CacheGroup {
   int first_thread = 0, size = 0;
   int shift = 1;  // each turn moves a share by this many threads, so that it changes core
   Area area;
+  Share products{0, 1};
   std::uint64_t block_rows = 1, block_cols = 1;
   std::uint64_t chunk_cols = 0;  // at most
   // Scratch memory. There are two buffers of A, so that packing overlaps the pass before.
   std::uint64_t a_bytes = 0;
-  std::uint64_t b_bytes = 0, strip_bytes = 0;  // of each member
+  std::uint64_t b_bytes = 0, strip_bytes = 0, turned_bytes = 0;  // of each member
   std::uint64_t partial_stride = 0, partial_bytes = 0;
 
+  [[nodiscard]] std::uint64_t member_bytes() const { return b_bytes + strip_bytes + turned_bytes; }
   [[nodiscard]] std::uint64_t scratch_bytes() const {
-    return 2 * a_bytes + partial_bytes + size * (b_bytes + strip_bytes);
+    return 2 * a_bytes + partial_bytes + size * member_bytes();
   }
   [[nodiscard]] std::uint64_t blocks() const;
   [[nodiscard]] Area block(std::uint64_t index) const;
@@ -69,10 +74,19 @@ struct Plan {
   PackMode pack_mode = PackMode::kInPlace;
   std::uint64_t a_stride = 0;  // of packed A
   bool repeatable = false;
+  bool transposed_a = false, transposed_b = false;
+  bool whole_products = false;  // the groups share a batch, and not each product
+  std::array<std::uint64_t, 3> batch_strides{};
   std::vector<CacheGroup> groups;
 
   [[nodiscard]] std::uint64_t passes() const { return divide_up(depth, pass_depth); }
 };
+
+/// The rows of a transposed A that are packed at a time.
+constexpr std::uint64_t kTurnedRows = 32;
+
+/// Whether each thread should take whole products of the batch.
+bool takes_whole_products(const assay_work& work, int threads);
 
 /// The work's m, n and k are at least 1.
 Plan make_plan(const ThreadLayout& layout, const Kernel& kernel, const assay_work& work);

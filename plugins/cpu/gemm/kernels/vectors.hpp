@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 namespace assay::cpu::gemm {
 namespace {
@@ -60,6 +61,23 @@ template <int ForWriting>
 template <class Vector, class Word>
 [[gnu::always_inline]] inline Vector repeat(Word word) {
   return as<Vector>(word - VectorOf<Word, sizeof(Vector) / sizeof(Word)>{});
+}
+
+template <size_t First, class Vector, size_t... Lane>
+[[gnu::always_inline]] inline Vector interleave_from(Vector x, Vector y,
+                                                     std::index_sequence<Lane...> /*lanes*/) {
+#if defined(__clang__)
+  return __builtin_shufflevector(x, y, (First + Lane / 2 + Lane % 2 * sizeof...(Lane))...);
+#else
+  return __builtin_shuffle(x, y, Vector{(First + Lane / 2 + Lane % 2 * sizeof...(Lane))...});
+#endif
+}
+
+/// The first or the second half of x[0], y[0], x[1], y[1] and so on, for vectors of integers.
+template <size_t Half, class Vector>
+[[gnu::always_inline]] inline Vector interleave(Vector x, Vector y) {
+  constexpr size_t kLanes = sizeof x / sizeof x[0];
+  return interleave_from<Half * kLanes / 2>(x, y, std::make_index_sequence<kLanes>{});
 }
 
 /// Holds the value in a register and hides it from the optimiser, at no cost when run.
