@@ -254,7 +254,7 @@ int main(int count, char** words) try {
     return 2;
   }
   const bool all_found =
-      assay::run_campaign(words[1], assay::parse_shape(words[2]), assay::parse_count(words[3]));
+      assay::run_campaign(words[1], assay::parse_shapes(words[2])[0], assay::parse_count(words[3]));
   return all_found ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "gemm_faults: %s\n", error.what());

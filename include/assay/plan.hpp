@@ -63,6 +63,9 @@ struct GemmTask {
   std::vector<GemmOp> ops{GemmOp::kMatmul};
   Tensor a{{}, {-1}}, b{{}, {0}};
   std::optional<double> search_seconds;  // look for each type's fastest shape instead
+  // Only for matmul:
+  std::uint64_t batch = 1;                          // products in one call, each with its own data
+  bool transposed_a = false, transposed_b = false;  // stored by columns
 };
 
 struct MemoryTask {
@@ -145,8 +148,10 @@ using Task = std::variant<CheckTask, GemmTask, MemoryTask, NumaTask, PipelineTas
 /// A minimum rate. An empty `op` or `dtype` matches any.
 struct Floor {
   std::string check, op, dtype;
-  std::optional<std::uint64_t> size;  // a GEMM's n, a pipeline's n or bytes; absent: all large work
+  // A GEMM's n, a pipeline's n or bytes. Absent: all work but thin products and small batched ones.
+  std::optional<std::uint64_t> size;
   double rate = 0;
+  std::string shape{};  // with `size`, for all but a plain square product: "1x64x64 NT batch 8"
 };
 
 /// At least `count` active InfiniBand or RoCE ports at this rate. Without a count, all active ones.

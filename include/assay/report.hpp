@@ -19,6 +19,8 @@ enum class Severity { kInfo, kWarn, kFail, kError };
 
 // A later release may add values to the enumerations below, so a report holds them as `Open`.
 enum class CeilingSource { kMeasured, kComputed, kTable };
+/// What limits the rate of a product.
+enum class Bound { kCompute, kMemory };
 /// Why a result is `fail` or `error`.
 enum class Cause {
   kWrongResult,
@@ -270,6 +272,9 @@ struct Ceiling {
   double value = 0;
   Open<CeilingSource> source = CeilingSource::kMeasured;
   std::optional<double> data_sheet, healthy_share;
+  // Only for a product. The two limits are given where both were found; `value` is the lower one.
+  std::optional<Open<Bound>> bound;
+  std::optional<double> compute_limit, memory_limit;
 };
 
 /// The lowest rate that passes.
@@ -286,6 +291,7 @@ struct Mismatch {
   std::optional<std::uint64_t> iteration;
   std::optional<int> cpu;
   std::optional<Open<Spread>> spread;
+  std::optional<std::uint64_t> product;  // of a batch, counted from 0
   // Only from a test of the memory itself:
   std::optional<std::uint64_t> offset_bytes;
   std::optional<std::string> pattern, second_read_bits;

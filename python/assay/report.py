@@ -21,11 +21,14 @@ class Rate(TypedDict):
     unit: str
 
 
-class Ceiling(TypedDict):
-    """In the rate's unit."""
+class Ceiling(TypedDict, total=False):
+    """In the rate's unit. Only a product has `bound`, which is "compute" or "memory"."""
 
     value: float
     source: str
+    bound: str
+    compute_limit: float
+    memory_limit: float
 
 
 class Expected(TypedDict):
@@ -58,6 +61,7 @@ class Result(TypedDict, total=False):
     verified: bool
     reason: str
     kernel: str
+    level: str
     seconds: Seconds
     rate: Rate
     ceiling: Ceiling

@@ -15,7 +15,10 @@ constexpr double kTuningIterations = 32;
 }  // namespace
 
 Job::Job(OpenDevice& device, const assay_work& work, Matrices operands, double iteration_seconds)
-    : device_(device), operands_(std::move(operands)), iteration_seconds_(iteration_seconds) {
+    : device_(device),
+      operands_(std::move(operands)),
+      iteration_seconds_(iteration_seconds),
+      is_product_(work.op == ASSAY_OP_GEMM) {
   const char* kernel = nullptr;
   device.call(kCompilingSeconds + kTuningIterations * iteration_seconds, &assay_plugin::prepare,
               device.handle_, device.abi().in(work), device.abi().in(operands_), &handle_, &kernel);
@@ -56,6 +59,7 @@ std::optional<Ceiling> Job::ceiling(double seconds) {
                                                                         : CeilingSource::kTable};
   if (found.data_sheet > 0) ceiling.data_sheet = found.data_sheet;
   if (found.healthy_share > 0) ceiling.healthy_share = found.healthy_share;
+  if (is_product_) ceiling.bound = Bound::kCompute;
   return ceiling;
 }
 

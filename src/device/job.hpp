@@ -30,6 +30,7 @@ class Job {
   /// Queues and collects; nothing else may be queued.
   assay_outcome run(std::uint64_t iterations);
 
+  /// For a product, this is only the compute limit.
   std::optional<Ceiling> ceiling(double seconds);
   [[nodiscard]] std::optional<int> locate(std::uint64_t row, std::uint64_t col) const;
 
@@ -37,6 +38,7 @@ class Job {
   OpenDevice& device_;
   Matrices operands_;
   double iteration_seconds_;
+  bool is_product_;
   std::string kernel_;
   assay_job* handle_ = nullptr;
 };

@@ -81,6 +81,21 @@ assay_matrix Operand::matrix(std::uint64_t copy) const {
           spec_.place};
 }
 
+assay_matrix Operand::all_copies() const {
+  return {buffer_,
+          kGuardBytes,
+          spec_.copies,
+          spec_.stored_rows * spec_.stored_cols,
+          spec_.copy_bytes() / sdk::size_of(spec_.format),
+          1,
+          spec_.format,
+          spec_.place};
+}
+
+assay_matrix Operand::words(std::uint64_t rows, std::uint64_t cols) const {
+  return {buffer_, kGuardBytes, rows, cols, cols, 1, ASSAY_FORMAT_F32, spec_.place};
+}
+
 bool Operand::guards_intact() const {
   const assay_matrix whole = matrix();
   for (const std::uint64_t offset : guard_offsets(spec_)) {

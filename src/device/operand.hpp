@@ -36,6 +36,11 @@ class Operand {
   ~Operand();
 
   [[nodiscard]] assay_matrix matrix(std::uint64_t copy = 0) const;
+  /// A row for each copy, with its padding.
+  [[nodiscard]] assay_matrix all_copies() const;
+  /// The first `rows` times `cols` 32-bit words, whatever they hold. They must end within the
+  /// `copy_bytes` of the last copy.
+  [[nodiscard]] assay_matrix words(std::uint64_t rows, std::uint64_t cols) const;
   [[nodiscard]] const OperandSpec& spec() const { return spec_; }
   /// What the allocation alone took.
   [[nodiscard]] double allocation_seconds() const { return allocation_seconds_; }

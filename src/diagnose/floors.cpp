@@ -27,12 +27,25 @@ Minimum minimum_of(const Device& device, const Result& result) {
   return own != nullptr ? own(device, result) : Minimum{};
 }
 
+/// Whether a product does little but read a large B from memory, in a kernel that assay knows.
+bool streams_from_memory(const Device& device, const Result& result) {
+  const auto extent = [&](const char* key) { return number_in(result.params, key).value_or(0); };
+  const std::string dtype = text_in(result.params, "dtype");
+  return device.backend == "cpu" && result.engine == "native" && result.level == "memory" &&
+         (dtype == "fp64" || dtype == "fp32" || dtype == "bf16") && extent("m") <= 4 &&
+         std::min(extent("n"), extent("k")) >= std::max(1024.0, 64 * extent("threads"));
+}
+
 }  // namespace
 
 Minimum product_minimum(const Device& device, const Result& result) {
   if (text_in(result.params, "op") == "tensordot")
     return {0, "this kind of work has no known minimum"};
   const bool large = fills_device(device, result);
+  if (!large && is_memory_bound(result)) {
+    return {streams_from_memory(device, result) ? kStreamFloor : 0,
+            "memory limits this shape, and no minimum is known for it"};
+  }
   const char* why_none = large ? kUnknownDevice : kTooSmall;
   if (large && result.ceiling && result.ceiling->healthy_share)
     return {kMinimumOfHealthy * *result.ceiling->healthy_share};
@@ -71,14 +84,20 @@ Floor floor_from(const Result& result) {
   const std::string_view key = check_of(result).expect_key.parameter;
   const std::string op = param(key.empty() || key == "dtype" ? "op" : std::string(key).c_str()) +
                          (param("host_memory") == "pageable" ? "-pageable" : "");
-  return {result.check, op, param("dtype"), size, result.rate ? result.rate->value : 0};
+  return {result.check,
+          op,
+          param("dtype"),
+          size,
+          result.rate ? result.rate->value : 0,
+          is_plain_square(result) ? "" : layout_text(result)};
 }
 
 bool covers(const Floor& floor, const Result& result) {
   const Floor own = floor_from(result);
   return floor.check == own.check && (floor.op.empty() || floor.op == own.op) &&
          (floor.dtype.empty() || floor.dtype == own.dtype) &&
-         (!floor.size || floor.size == own.size) && !result.params.contains("cpu_node");
+         (floor.size ? floor.size == own.size && floor.shape == own.shape : !is_thin(result)) &&
+         !result.params.contains("cpu_node");
 }
 
 std::optional<Reference> reference_of(const std::vector<Expectation>& expectations,

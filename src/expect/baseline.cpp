@@ -9,7 +9,7 @@
 namespace assay {
 
 std::vector<Expectation> expectations_from(const Report& baseline, const std::string& source) {
-  using Work = std::tuple<std::string, std::string, std::string, std::uint64_t>;
+  using Work = std::tuple<std::string, std::string, std::string, std::uint64_t, std::string>;
   struct Kind {
     std::map<Work, std::vector<double>> rates;
     std::map<std::string, std::set<std::string>> ids_by_host;
@@ -26,7 +26,7 @@ std::vector<Expectation> expectations_from(const Report& baseline, const std::st
         !covers(own, result))
       continue;
     Kind& kind = kinds[device->second->name];
-    kind.rates[{own.check, own.op, own.dtype, *own.size}].push_back(own.rate);
+    kind.rates[{own.check, own.op, own.dtype, *own.size, own.shape}].push_back(own.rate);
     kind.ids_by_host[result.host].insert(result.device);
   }
   if (kinds.empty() || baseline.injected) {
@@ -41,8 +41,8 @@ std::vector<Expectation> expectations_from(const Report& baseline, const std::st
     Expectation& expectation =
         expectations.emplace_back(Expectation{source, name, count, {}, true});
     for (const auto& [work, rates] : kind.rates) {
-      const auto& [check, op, dtype, size] = work;
-      expectation.floors.push_back({check, op, dtype, size, median(rates)});
+      const auto& [check, op, dtype, size, shape] = work;
+      expectation.floors.push_back({check, op, dtype, size, median(rates), shape});
     }
   }
   return expectations;

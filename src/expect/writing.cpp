@@ -12,6 +12,7 @@
 #include "diagnose/floors.hpp"
 #include "model/health.hpp"
 #include "model/result.hpp"
+#include "model/workloads.hpp"
 
 namespace assay {
 namespace {
@@ -47,7 +48,7 @@ std::string expect_key_of(const Result& result) {
   const Floor floor = floor_from(result);
   const ExpectKey& key = check_of(result).expect_key;
   if (key.value_for == nullptr || !result.verified || !result.rate || !covers(floor, result) ||
-      rate_source_of(result) != RateSource::kDevice)
+      is_thin(result) || rate_source_of(result) != RateSource::kDevice)
     return "";
   try {
     return floor.check + "." + key.value_for(key.parameter == "dtype" ? floor.dtype : floor.op);

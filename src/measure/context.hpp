@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/statistics.hpp"
@@ -42,6 +43,9 @@ struct Trial {
   std::string kernel;
 };
 
+/// A trial's type, shape and batch, and whether A and B are transposed.
+using TrialKey = std::tuple<Dtype, Shape, std::uint64_t, bool, bool>;
+
 struct CheckContext {
   OpenDevice& device;
   const Plan& plan;
@@ -54,8 +58,8 @@ struct CheckContext {
   StoppingRule stopping{};
   std::shared_ptr<SensorGuard> guard =
       std::make_shared<SensorGuard>(device.target().device.gpu, max_celsius_of(plan));
-  /// By type and shape, then by engine.
-  std::map<std::pair<Dtype, Shape>, std::map<std::string, Trial>> trials{};
+  /// By the work, then by engine.
+  std::map<TrialKey, std::map<std::string, Trial>> trials{};
 
   [[nodiscard]] const Device& info() const { return device.target().device; }
   [[nodiscard]] bool is_cpu() const { return info().backend == "cpu"; }

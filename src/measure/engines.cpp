@@ -4,6 +4,7 @@
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
+#include "measure/trial_size.hpp"
 #include "model/dtype.hpp"
 #include "model/metrics.hpp"
 
@@ -17,11 +18,6 @@ constexpr int kRetries = 2;
 /// Slower than any engine on such a device.
 double slowest_rate(const CheckContext& context) { return context.info().gpu ? 5e9 : 2e8; }
 
-/// Large enough to tell engines apart. A single engine is only tried to estimate its rate.
-std::uint64_t trial_size(const CheckContext& context, std::size_t engines) {
-  return context.info().gpu ? 4096 : engines > 1 ? 1024 : 256;
-}
-
 /// The best of a few iterations, since noise only ever slows one.
 Trial run_trial(CheckContext& context, const GemmSpec& spec) {
   GemmProblem problem(context, spec, slowest_rate(context));
@@ -31,7 +27,7 @@ Trial run_trial(CheckContext& context, const GemmSpec& spec) {
   for (int i = 0; i < 100 && now_seconds() - start < (i < 3 ? 0.2 : 0.02); ++i) {
     best = std::min(best, problem.job().run(1).seconds);
   }
-  return {operations(spec.dtype, spec.shape) / best, problem.job().kernel()};
+  return {operations(spec) / best, problem.job().kernel()};
 }
 
 std::string fastest_engine(const std::vector<std::string>& candidates,
@@ -82,14 +78,11 @@ std::vector<std::string> supporting_engines(CheckContext& context, GemmSpec spec
 
 EngineChoice autotune(CheckContext& context, GemmSpec spec, const std::vector<std::string>& engines,
                       Result& result) {
-  if (engines.size() == 1 && operations(spec.dtype, spec.shape) < slowest_rate(context)) {
+  if (engines.size() == 1 && operations(spec) < slowest_rate(context)) {
     return {engines[0], slowest_rate(context)};
   }
-  for (std::uint64_t* extent : {&spec.shape.m, &spec.shape.n, &spec.shape.k}) {
-    *extent = std::min(*extent, trial_size(context, engines.size()));
-  }
-  spec.contraction.reset();
-  std::map<std::string, Trial>& trials = context.trials[{spec.dtype, spec.shape}];
+  spec = trial_version(context, spec, engines.size());
+  std::map<std::string, Trial>& trials = context.trials[trial_key(spec)];
   const auto try_engine = [&](const std::string& engine) {
     result.engine = spec.engine = engine;
     const Trial trial = run_trial(context, spec);

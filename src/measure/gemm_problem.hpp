@@ -1,9 +1,12 @@
-// One GEMM on a device: its operands, its job and the passes that check it.
+// One GEMM, or a batch of them, on a device: its operands, its job and the passes that check it.
 #pragma once
 
+#include <array>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/contraction.hpp"
 #include "measure/footprint.hpp"
@@ -23,6 +26,11 @@ struct GemmSpec {
   std::uint64_t batch = 1;                          // products in one iteration
 };
 
+/// Of one iteration: the whole batch.
+double operations(const GemmSpec& spec);
+/// The bytes of all its operands, without padding. An iteration moves at least so many.
+double working_set_bytes(const GemmSpec& spec);
+
 /// How an engine would hold a GEMM.
 struct GemmStorage {
   Precision precision;
@@ -41,7 +49,10 @@ class GemmProblem {
   /// `expected_rate` guides the watchdog until the first iteration is timed.
   GemmProblem(CheckContext& context, const GemmSpec& spec, double expected_rate);
 
+  [[nodiscard]] const GemmSpec& spec() const { return spec_; }
   [[nodiscard]] const GemmStorage& storage() const { return storage_; }
+  [[nodiscard]] std::array<const Operand*, 3> operands() const { return {&a_, &b_, &c_}; }
+  /// The first of the batch.
   [[nodiscard]] const Product& product() const { return product_; }
   [[nodiscard]] Job& job() { return *job_; }
   /// All of one iteration, permutations included.
@@ -66,7 +77,12 @@ class GemmProblem {
  private:
   double pass(const GemmInputs& inputs, const Run& run);
   void load(const GemmInputs& inputs);
+  void generate(const GemmInputs& inputs);
+  [[nodiscard]] Product product_at(std::uint64_t index) const;
+  /// Runs a check of one product's output, and adds to a WrongResult where the fault lies.
+  void check_product(std::uint64_t index, const std::function<void(const Product&)>& body) const;
   void check_elements();
+  std::vector<std::uint64_t> output_hashes();
 
   CheckContext& context_;
   GemmSpec spec_;
@@ -74,8 +90,8 @@ class GemmProblem {
   Operand a_, b_, c_;
   Product product_;
   bool is_timed_data_ = false;
-  std::optional<Probe> probe_;
-  std::vector<std::uint64_t> sample_hashes_;  // of the rows of the latest sample
+  std::vector<Probe> probes_;                 // one for each product, if the inputs are exact
+  std::vector<std::uint64_t> sample_hashes_;  // of the latest sample
   std::uint64_t samples_ = 0;
   std::deque<StoredTensor> tensors_;
   std::optional<Job> job_;

@@ -73,4 +73,13 @@ constexpr double operations(Dtype dtype, const Shape& shape) {
          static_cast<double>(shape.n) * static_cast<double>(shape.k);
 }
 
+/// The bytes of A, B and C.
+constexpr double operand_bytes(Dtype dtype, const Shape& shape) {
+  const auto m = static_cast<double>(shape.m), n = static_cast<double>(shape.n);
+  const std::uint64_t output_bytes =
+      sdk::size_of(sdk::traits_of(static_cast<assay_dtype>(dtype)).output) * parts_of(dtype);
+  return (m + n) * static_cast<double>(shape.k) * info_of(dtype).element_bytes +
+         m * n * static_cast<double>(output_bytes);
+}
+
 }  // namespace assay

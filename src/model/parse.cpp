@@ -91,6 +91,19 @@ std::vector<std::uint64_t> extents_in(std::string_view text) {
   return extents;
 }
 
+/// One count, or for FIRST..LAST the first, its doubles and the last. Empty if it is neither.
+std::vector<std::uint64_t> range_in(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  const std::uint64_t first = only_count(text.substr(0, dots)).value_or(0);
+  const std::uint64_t last =
+      dots == std::string_view::npos ? first : only_count(text.substr(dots + 2)).value_or(0);
+  if (first == 0 || last < first) return {};
+  std::vector counts{first};
+  while (counts.back() < last)
+    counts.push_back(counts.back() > last / 2 ? last : 2 * counts.back());
+  return counts;
+}
+
 template <class Units>
 std::optional<double> factor_of(const Units& units, std::string_view name) {
   for (const auto& [unit, factor] : units) {
@@ -190,11 +203,29 @@ double parse_duration(std::string_view text) {
   return seconds;
 }
 
-Shape parse_shape(std::string_view text) {
-  const std::vector<std::uint64_t> extents = extents_in(text);
-  if (extents.size() == 1) return {extents[0], extents[0], extents[0]};
-  if (extents.size() == 3) return {extents[0], extents[1], extents[2]};
-  throw_bad_value(text, "N or MxNxK in whole numbers from 1 to 2^64 - 1, sweep or standard");
+std::vector<Shape> parse_shapes(std::string_view text) {
+  constexpr std::size_t kMostShapes = 1000;
+  std::vector<std::vector<std::uint64_t>> sides;
+  for (const std::string& piece : split(lower(text), 'x')) sides.push_back(range_in(piece));
+  if ((sides.size() != 1 && sides.size() != 3) || contains(sides, std::vector<std::uint64_t>{})) {
+    throw_bad_value(text,
+                    text.find("..") != std::string_view::npos
+                        ? "a rising range of whole numbers from 1, such as 1..64x4096x4096"
+                        : "N or MxNxK in whole numbers from 1 to 2^64 - 1, sweep or standard");
+  }
+  std::vector<Shape> shapes;
+  if (sides.size() == 1) {
+    for (const std::uint64_t n : sides[0]) shapes.push_back({n, n, n});
+    return shapes;
+  }
+  if (sides[0].size() * sides[1].size() * sides[2].size() > kMostShapes)
+    throw_bad_value(text, fmt::format("ranges that give at most {} shapes", kMostShapes));
+  for (const std::uint64_t k : sides[2]) {
+    for (const std::uint64_t n : sides[1]) {
+      for (const std::uint64_t m : sides[0]) shapes.push_back({m, n, k});
+    }
+  }
+  return shapes;
 }
 
 std::vector<std::uint64_t> parse_extents(std::string_view text) {

@@ -24,7 +24,8 @@ double parse_duration(std::string_view text);
 /// "600 TFLOP/s", "2.5 TB/s", "1200 TOP/s", "50 GiB/s".
 Rate parse_rate(std::string_view text);
 double parse_number(std::string_view text);
-Shape parse_shape(std::string_view text);
+/// N or MxNxK. Each may be a range such as 1..64, which doubles and includes both ends.
+std::vector<Shape> parse_shapes(std::string_view text);
 std::vector<std::uint64_t> parse_extents(std::string_view text);
 std::vector<int> parse_axes(std::string_view text);
 /// A name of assay's, NumPy's or PyTorch's, in any letter case.

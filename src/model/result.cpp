@@ -6,6 +6,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "model/names.hpp"
 
 namespace assay {
 
@@ -43,6 +44,15 @@ std::string shape_text(const Result& result) {
   return m.empty() || (m == n && n == k) ? m : fmt::format("{}x{}x{}", m, n, k);
 }
 
+std::string layout_text(const Result& result) {
+  const std::string transposed = text_in(result.params, "transpose");
+  const std::string batch = text_in(result.params, "batch");
+  const auto letter = [&](char operand) { return contains(transposed, operand) ? 'T' : 'N'; };
+  return title_from({shape_text(result),
+                     transposed.empty() ? "" : std::string{letter('a'), letter('b')},
+                     batch.empty() ? "" : "batch " + batch});
+}
+
 std::string size_text(const Result& result) {
   const auto bytes = number_in(result.params, "bytes");
   return bytes ? format_bytes(*bytes) : "";
@@ -56,7 +66,7 @@ std::string title_from(std::vector<std::string> words) {
 std::string product_title(const Result& result) {
   const std::string op = text_in(result.params, "op");
   return title_from({op == "tensordot" ? op : result.check, text_in(result.params, "dtype"),
-                     shape_text(result),
+                     layout_text(result),
                      has_metric(result, Metric::kShapesTried) ? "(best found)" : ""});
 }
 
@@ -67,6 +77,10 @@ bool is_pinned_transfer(const Result& result) {
 std::optional<double> share_of_ceiling(const Result& result) {
   if (!result.rate || !result.ceiling || result.ceiling->value <= 0) return std::nullopt;
   return result.rate->value / result.ceiling->value;
+}
+
+std::string bound_text(const Result& result) {
+  return result.ceiling && result.ceiling->bound ? name_of(*result.ceiling->bound) : "";
 }
 
 void reject(Result& result, Status status, std::optional<Cause> cause, const std::string& reason) {

@@ -19,6 +19,8 @@ std::string text_in(const Values& values, const std::string& key);
 
 /// "2048" for a cube, else "64x128x32"; empty if the result has no shape.
 std::string shape_text(const Result& result);
+/// That with the transposes in BLAS's letters and the batch, such as "1x2048x128 NT batch 32".
+std::string layout_text(const Result& result);
 /// "1 GiB"; empty if the result has no size in bytes.
 std::string size_text(const Result& result);
 std::string title_from(std::vector<std::string> words);
@@ -28,6 +30,8 @@ std::string product_title(const Result& result);
 std::string title_of(const Result& result);
 bool is_pinned_transfer(const Result& result);
 std::optional<double> share_of_ceiling(const Result& result);
+/// "compute" or "memory" for a product with a ceiling, else empty.
+std::string bound_text(const Result& result);
 
 /// Orders severities or verdicts. A failure outranks a measurement error.
 template <class Level>

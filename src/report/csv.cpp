@@ -80,7 +80,7 @@ std::string results_csv(const Report& report) {
   std::string text = fmt::format(
       "started,host,rank,device,device_name,check,engine,{},other_params,status,verified,rate,unit,"
       "ceiling,share_of_ceiling,median_seconds,min_seconds,max_seconds,samples,level,kernel,{},"
-      "reason,labels,expected,expected_source,not_judged,{}\n",
+      "reason,labels,expected,expected_source,not_judged,{},bound\n",
       columns_of(kParamColumns),
       join(texts_of(metrics, [](Metric each) { return name_of(each); }), ","),
       join(texts_of(kLastMetrics, [](Metric each) { return name_of(each); }), ","));
@@ -104,6 +104,7 @@ std::string results_csv(const Report& report) {
     row.text(result.expected ? name_of(result.expected->source) : "");
     row.text(result.not_judged.value_or(""));
     for (const Metric metric : kLastMetrics) row.number(metric_of(result, metric));
+    row.text(bound_text(result));
     text += row.line();
   }
   return text;

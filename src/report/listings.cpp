@@ -48,6 +48,8 @@ std::string note_on(const Result& result) {
   if (result.reason) return *result.reason;
   std::vector<std::string> notes;
   if (std::string note = note_of(result); !note.empty()) notes.push_back(std::move(note));
+  if (const std::string bound = bound_text(result); !bound.empty())
+    notes.push_back(bound + "-bound");
   if (result.level.value_or("memory") != "memory") notes.push_back("in " + *result.level);
   if (result.not_judged) notes.push_back(*result.not_judged);
   if (result.expected && result.expected->source != ExpectedSource::kDevice)

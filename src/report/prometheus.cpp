@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "model/health.hpp"
 #include "model/result.hpp"
+#include "model/workloads.hpp"
 #include "report/analysis_fields.hpp"
 #include "report/history_listing.hpp"
 #include "report/summary.hpp"
@@ -174,6 +175,10 @@ void expose_result(Exposition& out, const Result& result, const Texts& labels) {
   }
   out.add({"ceiling_ratio", "The rate divided by the device's ceiling."}, labels,
           share_of_ceiling(result));
+  if (!bound_text(result).empty()) {
+    out.add({"memory_bound", "1 if memory sets a product's ceiling, and 0 if compute does."},
+            labels, is_memory_bound(result));
+  }
   if (result.seconds)
     out.add({"iteration_seconds", "The median time of one iteration."}, labels,
             result.seconds->median);

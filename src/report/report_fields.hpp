@@ -42,10 +42,11 @@ ASSAY_FIELDS(Rank, rank, host, pid, cpus, numa, if_any(share), if_any(gpus), sta
              threads_used, program);
 ASSAY_FIELDS(Seconds, median, min, max, samples);
 ASSAY_FIELDS(Rate, value, unit);
-ASSAY_FIELDS(Ceiling, value, source, data_sheet, healthy_share);
+ASSAY_FIELDS(Ceiling, value, source, data_sheet, healthy_share, bound, compute_limit, memory_limit);
 ASSAY_FIELDS(Expected, value, source);
 ASSAY_FIELDS(Mismatch, row, col, actual_bits, expected_bits, xor_bits, iteration, cpu, spread,
-             offset_bytes, pattern, second_read_bits, numa_node, if_any(aliased_offsets_bytes));
+             product, offset_bytes, pattern, second_read_bits, numa_node,
+             if_any(aliased_offsets_bytes));
 ASSAY_FIELDS(Interval, elapsed_seconds, seconds, iterations, errors, rate, temperature_celsius,
              power_watts, clock_hertz, if_any(throttle), cpu_over_wall, if_any(cpus));
 ASSAY_FIELDS(Fall, start_seconds, before, during);
@@ -56,7 +57,7 @@ ASSAY_FIELDS(Finding, code, severity, host, device, rank, part, evidence, remedy
              original_severity);
 ASSAY_FIELDS(Problem, host, subject, reason, requested, cause);
 ASSAY_FIELDS(Skipped, what, reason);
-ASSAY_FIELDS(Floor, check, op, dtype, size, rate);
+ASSAY_FIELDS(Floor, check, op, dtype, size, if_any(shape), rate);
 ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
 ASSAY_FIELDS(ExpectedLinks, via, adapter);
 ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports, links);

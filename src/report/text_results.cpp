@@ -7,6 +7,7 @@
 #include "model/check.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
+#include "model/workloads.hpp"
 #include "report/listings.hpp"
 #include "report/summary.hpp"
 #include "report/text_parts.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 std::string main_table(const ResultList& results, bool color) {
   std::vector<Row> rows{
-      {"work", "in", "engine", "time", "rate", "expected", "ceiling", "share", "answer"}};
+      {"work", "in", "engine", "time", "rate", "expected", "ceiling", "share", "bound", "answer"}};
   const bool any_cached = std::any_of(results.begin(), results.end(), [](const Result* each) {
     return each->level.value_or("memory") != "memory";
   });
@@ -25,12 +26,16 @@ std::string main_table(const ResultList& results, bool color) {
     rows.push_back({title_of(*result), any_cached ? result->level.value_or("") : "", result->engine,
                     time_cell(*result), rate_text(*result), expected_cell(*result),
                     share ? format_rate(result->ceiling->value, result->rate->unit) : "",
-                    share ? format_percent(*share) : "", outcome_of(*result)});
+                    share ? format_percent(*share) : "", bound_text(*result), outcome_of(*result)});
   }
   // The share says what the ceiling is. The engine is needed where it tells two rows apart.
   std::set<std::string> titles;
   for (const Row& row : rows) titles.insert(row[0].text);
-  return table(rows, titles.size() == rows.size() ? "llLrrrRrl" : "lllrrrRrl", color);
+  std::string alignment = titles.size() == rows.size() ? "llLrrrRr" : "lllrrrRr";
+  // A product is taken to be bound by compute, unless the table says otherwise.
+  const bool by_memory =
+      std::ranges::any_of(results, [](const Result* each) { return is_memory_bound(*each); });
+  return table(rows, alignment + (by_memory ? "ll" : "Ll"), color);
 }
 
 /// The reasons that the table has no room for; failures have findings.

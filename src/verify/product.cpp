@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <assay/sdk/scalar.hpp>
 #include <utility>
 
@@ -118,12 +119,17 @@ void Probe::check(OpenDevice& device, const Product& product) const {
   }
 }
 
-CheckMemory check_memory(Dtype dtype, const Shape& shape) {
+CheckMemory check_memory(Dtype dtype, const Shape& shape, std::uint64_t batch) {
   const auto [m, n, k] = shape;
   const std::uint64_t parts = parts_of(dtype);
   const std::uint64_t vectors = sizeof(std::uint64_t) * parts * (m + n + k);
   const std::uint64_t bits_of_b = dtype == Dtype::kBool ? k * round_up(n, 64) / 8 : 0;
-  return {vectors, 3 * vectors + bits_of_b};
+  if (batch == 1) return {vectors, 3 * vectors + bits_of_b};
+  // Each product keeps a Probe, and a hash for every 256 bytes of its output at most.
+  const std::uint64_t probe = sizeof(Probe) + sizeof(std::uint64_t) * parts * (m + n);
+  const std::uint64_t output_bytes = m * n * std::max(info_of(dtype).element_bytes, 4);
+  const std::uint64_t hashes = batch * (output_bytes / 256 + 1) * sizeof(std::uint64_t);
+  return {vectors + hashes, 3 * vectors + bits_of_b + batch * probe + 2 * hashes};
 }
 
 Words row_hashes(OpenDevice& device, assay_matrix matrix) {

@@ -1,6 +1,7 @@
 // Checking every element of C = A B without multiplying matrices. Each check throws WrongResult.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "verify/reference.hpp"
@@ -20,9 +21,21 @@ class Probe {
   std::vector<std::uint64_t> weights_, expected_;
 };
 
-/// The same for a product that is rounded, in fp64 and for short segments of each row. The segment
-/// that is furthest off is computed again on the host, and only that decides. C must be finite.
-void require_rounded_product(OpenDevice& device, const Product& product);
+/// Part of a row of C.
+struct Segment {
+  std::uint64_t row = 0, left = 0;
+  double residual = 0;  // its weighted sum, less what A and B say that it should be
+
+  [[nodiscard]] bool is_worse_than(const Segment& other) const {
+    return !std::isnan(other.residual) && !(std::abs(residual) <= std::abs(other.residual));
+  }
+};
+
+/// The same for a product that is rounded, in fp64 and for short segments of each row. Returns the
+/// segment that is furthest off, and throws nothing. C must be finite.
+Segment worst_segment(OpenDevice& device, const Product& product);
+/// Computes that segment again on the host. Only this decides.
+void require_segment(OpenDevice& device, const Product& product, const Segment& worst);
 
 /// The host computes all of a product of sparse booleans, 64 elements at a time.
 void require_boolean_product(OpenDevice& device, const Product& product);
@@ -31,7 +44,7 @@ void require_boolean_product(OpenDevice& device, const Product& product);
 struct CheckMemory {
   std::uint64_t device_bytes, host_bytes;
 };
-CheckMemory check_memory(Dtype dtype, const Shape& shape);
+CheckMemory check_memory(Dtype dtype, const Shape& shape, std::uint64_t batch);
 
 /// A hash of each row's bits.
 std::vector<std::uint64_t> row_hashes(OpenDevice& device, assay_matrix matrix);

@@ -31,11 +31,6 @@ double weight_of(const Product& product, std::uint64_t col) {
   return (1 + static_cast<double>(word >> 12) * 0x1p-53) * (word % 2 == 0 ? 1 : -1);
 }
 
-struct Segment {
-  std::uint64_t row = 0, left = 0;
-  double residual = 0;  // its weighted sum, less what A and B say that it should be
-};
-
 class Checksums {
  public:
   Checksums(OpenDevice& device, const Product& product) : device_(device), product_(product) {}
@@ -101,8 +96,11 @@ class Checksums {
 
 }  // namespace
 
-void require_rounded_product(OpenDevice& device, const Product& product) {
-  const Segment worst = Checksums(device, product).worst();
+Segment worst_segment(OpenDevice& device, const Product& product) {
+  return Checksums(device, product).worst();
+}
+
+void require_segment(OpenDevice& device, const Product& product, const Segment& worst) {
   const std::uint64_t left = std::min(worst.left, product.c.cols);
   const Indices cols = indices_from(left, std::min(segment_length(product), product.c.cols - left));
   const Reals errors = require_elements(device, product, {worst.row}, cols);

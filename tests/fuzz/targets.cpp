@@ -46,7 +46,7 @@ void values(const std::string& text) {
   accepts([&] { require(std::isfinite(parse_duration(text)), "a duration that is no number"); });
   accepts([&] { require(std::isfinite(parse_number(text)), "a number that is none"); });
   accepts([&] { require(std::isnormal(parse_rate(text).value), "a rate that is no number"); });
-  accepts([&] { parse_shape(text); });
+  accepts([&] { parse_shapes(text); });
   accepts([&] { parse_axes(text); });
   accepts([&] { parse_names<Dtype>(text, parse_dtype); });
 }

@@ -40,7 +40,7 @@ TEST(Parse, AnyTextGivesAValueOrAPlanError) {
         RC_ASSERT(std::string(error.what()).starts_with("takes "));
       }
     };
-    survives(parse_count), survives(parse_bytes), survives(parse_duration), survives(parse_shape),
+    survives(parse_count), survives(parse_bytes), survives(parse_duration), survives(parse_shapes),
         survives(parse_axes), survives(parse_rate);
   });
 }

@@ -1,5 +1,6 @@
 #include "model/check.hpp"
 
+#include <algorithm>
 #include <memory>
 
 #include "checks/gemm/gemm.hpp"
@@ -15,12 +16,22 @@
 namespace assay::checks::gemm {
 namespace {
 
+/// Each product is generated and checked by itself, in some tens of microseconds at least.
+constexpr std::uint64_t kMaxBatch = 1 << 20;
+
 void add_sizes(GemmTask& task, Text text) {
   for (const std::string& piece : split_list(text)) {
     append(task.sizes, piece == "sweep"      ? gemm_sweep()
                        : piece == "standard" ? gemm_standard()
-                                             : std::vector{parse_shape(piece)});
+                                             : parse_shapes(piece));
   }
+}
+
+void set_transposed(GemmTask& task, Text text) {
+  const std::string which = lower(trim(text));
+  if (which != "a" && which != "b" && which != "ab") throw_bad_value(text, "a, b or ab");
+  task.transposed_a = which != "b";
+  task.transposed_b = which != "a";
 }
 
 std::vector<std::string> two_sides(Text text, char separator, std::string_view wanted) {
@@ -42,16 +53,25 @@ Command gemm_command(Plan& plan) {
       "assay gemm --dtype fp32,bf16 --sizes 2048,4096\nassay gemm --sizes 8x8x200000 --engine all\n"
       "assay gemm --dtype all --sizes standard --json gemm.json\nassay gemm --tensors "
       "64x128x32,32x96x128 --axes 1,2:2,0\n"
+      "assay gemm --sizes 1..64x4096x4096 --transpose b\n"
+      "assay gemm --sizes 128x128x64 --batch 96\n"
       "assay gemm --dtype bf16 --search",
       {{"--dtype", "LIST", "Data types: all, or some of " + choices<Dtype>() + " (default: fp32)",
         [=](Text text) { task->dtypes = parse_names<Dtype>(text, parse_dtype); },
         words_of<Dtype>()},
        {"--sizes,--n,--N",
         "LIST",
-        "Matrix sizes: N, MxNxK, sweep (20 from 256 to 6888) or standard (1024 to 8192) (default: "
-        "sweep)",
+        "Matrix sizes: N, MxNxK, sweep (20 from 256 to 6888) or standard (1024 to 8192). A "
+        "dimension may be a range that doubles, such as 1..64 (default: sweep)",
         [=](Text text) { add_sizes(*task, text); },
         {"sweep", "standard"}},
+       {"--batch", "N", "Number of products in one call, each with its own data (default: 1)",
+        [=](Text text) { task->batch = parse_count(text); }},
+       {"--transpose",
+        "WHICH",
+        "Store these operands transposed: a, b or ab (default: neither)",
+        [=](Text text) { set_transposed(*task, text); },
+        {"a", "b", "ab"}},
        {"--op",
         "OP",
         "Operation: matmul, tensordot or both (default: matmul)",
@@ -94,7 +114,18 @@ Command gemm_command(Plan& plan) {
 
 void validate_task(const Task& any) {
   const auto& task = std::get<GemmTask>(any);
-  for (const Shape& size : task.sizes) require_shape("--sizes", size);
+  require("--batch", task.batch, 1, kMaxBatch);
+  for (const Shape& size : task.sizes) {
+    require_shape("--sizes", size);
+    if (std::max({size.m * size.k, size.k * size.n, size.m * size.n}) > kMaxElements / task.batch)
+      throw PlanError("--batch and --sizes together give an operand of over 2^52 elements");
+  }
+  if (contains(task.ops, GemmOp::kTensordot) &&
+      (task.batch > 1 || task.transposed_a || task.transposed_b)) {
+    throw PlanError("--batch and --transpose are only for matmul; tensordot has --axes");
+  }
+  if (task.search_seconds && task.batch > 1)
+    throw PlanError("--search looks for one large product, and cannot be used with --batch");
   require_shape("--tensors", contract(task.a, task.b, {1, 1, 1}).shape);
   require("--search-time", task.search_seconds, 0.1, kMaxSeconds, " seconds");
 }
@@ -141,7 +172,9 @@ Check describe() {
                      {"axes", "--axes"},
                      {"n", "--sizes", Role::kShape, sizes_argument},
                      {"m", "", Role::kShape},
-                     {"k", "", Role::kShape}},
+                     {"k", "", Role::kShape},
+                     {"batch", "--batch"},
+                     {"transpose", "--transpose"}},
       .command = gemm_command,
       .owns = is_task_of<GemmTask>,
       .validate = validate_task,
