@@ -13,6 +13,7 @@
 #include "model/gpus.hpp"
 #include "model/health.hpp"
 #include "model/result.hpp"
+#include "model/workloads.hpp"
 
 namespace assay {
 namespace {
@@ -87,12 +88,18 @@ void unchecked_floors(const Subject& subject, Notes& notes) {
   for (const Expectation& expectation : subject.report.expectations) {
     if (!concerns(expectation, subject.device)) continue;
     std::vector<std::string> unchecked;
+    std::string remedy = "Use a --level that measures them, and the same options as the baseline.";
     for (const Floor& floor : expectation.floors) {
       const auto answers = [&](const Result& each) {
         return covers(floor, each) && (each.rate || each.status == Status::kFail);
       };
-      if (results_where(subject, answers).empty())
-        unchecked.push_back(floor.check + "." + (floor.dtype.empty() ? floor.op : floor.dtype));
+      if (!results_where(subject, answers).empty()) continue;
+      unchecked.push_back(key_of(floor));
+      for (const Result* thin : results_where(subject, is_thin)) {
+        const Floor own = floor_from(*thin);
+        if (!floor.size && own.check == floor.check && own.dtype == floor.dtype)
+          remedy = "A thin product needs a minimum of its own, such as `" + key_of(own) + "`.";
+      }
     }
     // A baseline may have more tests than this run. One test in common is enough.
     if (unchecked.empty() || (expectation.baseline && unchecked.size() < expectation.floors.size()))
@@ -102,7 +109,7 @@ void unchecked_floors(const Subject& subject, Notes& notes) {
                          ? "This run has no test in common with " + expectation.source + "."
                          : fmt::format("{} sets minimum rates that were not measured: {}.",
                                        expectation.source, join(unchecked)),
-                     "Use a --level that measures them, and the same options as the baseline."});
+                     remedy});
   }
 }
 

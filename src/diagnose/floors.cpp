@@ -1,5 +1,6 @@
 #include "diagnose/floors.hpp"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -90,6 +91,13 @@ Floor floor_from(const Result& result) {
           size,
           result.rate ? result.rate->value : 0,
           is_plain_square(result) ? "" : layout_text(result)};
+}
+
+std::string key_of(const Floor& floor) {
+  const std::string& work = floor.dtype.empty() ? floor.op : floor.dtype;
+  if (!floor.size) return floor.check + "." + work;
+  return fmt::format("{}.\"{} {}\"", floor.check, work,
+                     floor.shape.empty() ? std::to_string(*floor.size) : floor.shape);
 }
 
 bool covers(const Floor& floor, const Result& result) {

@@ -29,6 +29,8 @@ bool concerns(const Expectation& expectation, const Device& device);
 bool covers(const Floor& floor, const Result& result);
 /// The minimum that this result sets for a later run of the same test.
 Floor floor_from(const Result& result);
+/// As an --expect file has it: gemm.fp32, or for one shape gemm."fp32 1x4096x4096 NT".
+std::string key_of(const Floor& floor);
 
 struct Reference {
   Expected expected;

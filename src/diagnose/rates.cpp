@@ -37,8 +37,8 @@ void implausible(const Subject& subject, Notes& notes) {
   // The bandwidth probe is timed in one piece, so other load can slow it more than the test itself.
   const bool starved = subject.device.backend == "cpu" && has_cpu_contention(notes);
   const auto fast = results_where(subject, [&](const Result& result) {
-    if (!result.ceiling || !fills_device(subject.device, result)) return false;
-    if (starved && result.level == "memory") return false;
+    if (!share_of_ceiling(result) || !fills_device(subject.device, result)) return false;
+    if (starved && (result.rate->unit == "B/s" || is_memory_bound(result))) return false;
     // A probe can be unlucky, and a card can boost past its stated clock.
     return share_of_ceiling(result) >
            (result.ceiling->source == CeilingSource::kMeasured ? 1.3 : 1.15);
