@@ -8,7 +8,7 @@ namespace assay {
 
 ASSAY_FIELDS(Shape, m, n, k);
 ASSAY_FIELDS(Tensor, extents, axes);
-ASSAY_FIELDS(GemmTask, dtypes, sizes, ops, a, b, search_seconds);
+ASSAY_FIELDS(GemmTask, dtypes, sizes, ops, a, b, search_seconds, batch, transposed_a, transposed_b);
 ASSAY_FIELDS(MemoryTask, ops, bytes, caches);
 ASSAY_FIELDS(NumaTask, even_with_one_node);
 ASSAY_FIELDS(PipelineTask, n, modes);
