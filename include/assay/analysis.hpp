@@ -91,6 +91,43 @@ struct Comparison {
   std::vector<Difference> environment;
 };
 
+/// One of the reports that stand side by side.
+struct ComparedMachine {
+  std::string name;  // no other has it
+  std::string description, started;
+  Verdict verdict{};
+  std::optional<double> price;  // of an hour
+};
+
+/// A machine's devices of one model.
+struct ComparedDevice {
+  std::string label;  // no other has it
+  std::string machine, name;
+  std::uint64_t count = 0;
+  std::optional<std::uint32_t> threads;
+};
+
+struct BestRate {
+  std::string device;  // its label
+  double rate = 0;
+  std::string size, engine;
+  bool verified = false;
+  std::optional<double> per_watt;
+  std::optional<double> per_price;  // of all these devices together
+};
+
+struct KindOfWork {
+  std::string title, unit;
+  bool latency = false;  // people read it as the time of one operation
+  std::vector<BestRate> rates;
+};
+
+struct SideBySide {
+  std::vector<ComparedMachine> machines;
+  std::vector<ComparedDevice> devices;
+  std::vector<KindOfWork> work;
+};
+
 /// A change in a rate that noise does not explain.
 struct Shift {
   bool gradual = false;
@@ -142,6 +179,7 @@ struct Analysis {
   std::optional<Fleet> fleet;
   std::optional<Comparison> comparison;
   std::optional<History> history;
+  std::optional<SideBySide> side_by_side;
 };
 
 }  // namespace assay

@@ -179,6 +179,9 @@ struct Host {
   std::optional<std::string> boot_id;   // tells them apart until they reboot
   std::optional<std::string> hostname;  // the kernel's name for it, if `name` is another
   std::vector<Adapter> adapters;        // only where links between hosts or adapters were measured
+  std::optional<std::string> cpu_generation;          // such as "Zen 4"
+  std::optional<std::string> hypervisor;              // only in a virtual machine
+  std::optional<std::string> product, instance_type;  // as the firmware gives them
 };
 
 struct Device {

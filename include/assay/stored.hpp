@@ -46,8 +46,13 @@ Report with_fleet(Report report);
 
 inline constexpr double kDefaultTolerance = 0.05;
 
-/// The newer report's results, compared with those of the older report.
+/// The newer report's results, compared with those of the older report. Reports of different
+/// hardware are put side by side.
 Report compare(const Report& older, Report newer, double tolerance = kDefaultTolerance);
+
+/// Each device's best rate in each kind of work. `prices` is empty, or has what each report's
+/// machine costs an hour. Throws PlanError for bad prices, and for a report without a host.
+Report side_by_side(const std::vector<Report>& reports, const std::vector<double>& prices = {});
 
 std::string to_csv(const Report& report);
 std::string to_html(const Report& report);

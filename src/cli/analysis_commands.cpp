@@ -8,7 +8,6 @@
 
 #include "cli/options.hpp"
 #include "cli/outputs.hpp"
-#include "core/format.hpp"
 #include "diagnose/catalog.hpp"
 #include "fleet/host_names.hpp"
 #include "model/findings.hpp"
@@ -26,12 +25,6 @@ Option paths_option(const std::string& name, const std::string& help,
             if (text.empty()) throw_bad_value(text, "a path");
             paths->push_back(text);
           }};
-}
-
-void require_files(const Paths& paths, std::size_t count, const std::string& usage) {
-  if (paths.size() == count) return;
-  throw PlanError("`" + usage + "` takes " + counted(count, "file") + ", but got " +
-                  std::to_string(paths.size()));
 }
 
 Report apply_options(Report report, const Plan& plan) {
@@ -140,20 +133,34 @@ double parse_tolerance(std::string_view text) {
 Command compare_command(Invocation& invocation) {
   auto paths = std::make_shared<Paths>();
   auto tolerance = std::make_shared<double>(kDefaultTolerance);
-  return {"compare",
-          "Compare two reports, and fail on a regression",
-          "assay compare before.json after.json\nassay compare old.json new.json --tolerance 10",
-          {paths_option("FILES", "The old report, then the new one", paths),
-           {"--tolerance", "PERCENT", "Ignore changes in a rate up to this percentage (default: 5)",
-            [tolerance](const std::string& text) { *tolerance = parse_tolerance(text); }}},
-          [paths, tolerance, &invocation] {
-            require_files(*paths, 2, "assay compare OLD NEW");
-            invocation.produce = [paths, tolerance, plan = invocation.plan] {
-              const Report older = read_report((*paths)[0]);
-              return stamp_report(compare(older, read_report((*paths)[1]), *tolerance), plan);
-            };
-          },
-          CommandKind::kReadsReports};
+  auto prices = std::make_shared<std::vector<double>>();
+  return {
+      "compare",
+      "Find a regression between two runs, or put machines side by side",
+      "assay compare before.json after.json\nassay compare old.json new.json --tolerance 10\n"
+      "assay compare small.json large.json gpu.json --price 0.10,1.50,2.99",
+      {paths_option("FILES", "The old report and the new one, or one for each machine", paths),
+       {"--tolerance", "PERCENT", "Ignore changes in a rate up to this percentage (default: 5)",
+        [tolerance](const std::string& text) { *tolerance = parse_tolerance(text); }},
+       {"--price", "AMOUNT,...", "What each report's machine costs an hour, in the reports' order",
+        [prices](Text text) {
+          for (const std::string& each : split_list(text)) prices->push_back(parse_number(each));
+        }}},
+      [paths, tolerance, prices, &invocation] {
+        if (paths->size() < 2) {
+          throw PlanError("`assay compare FILES...` takes 2 files or more, but got " +
+                          std::to_string(paths->size()));
+        }
+        invocation.produce = [paths, tolerance, prices, plan = invocation.plan] {
+          std::vector<Report> reports;
+          for (const std::string& path : *paths) reports.push_back(read_report(path));
+          return stamp_report(reports.size() == 2 && prices->empty()
+                                  ? compare(reports[0], std::move(reports[1]), *tolerance)
+                                  : side_by_side(reports, *prices),
+                              plan);
+        };
+      },
+      CommandKind::kReadsReports};
 }
 
 Command report_command(Invocation& invocation) {
@@ -168,7 +175,10 @@ Command report_command(Invocation& invocation) {
                paths),
            expect_option(expectations)},
           [paths, expectations, &invocation] {
-            require_files(*paths, 1, "assay report FILE");
+            if (paths->size() != 1) {
+              throw PlanError("`assay report FILE` takes 1 file, but got " +
+                              std::to_string(paths->size()));
+            }
             invocation.produce = [paths, expectations, plan = invocation.plan] {
               Report report = read_report((*paths)[0]);
               if (!expectations->empty())

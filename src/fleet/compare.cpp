@@ -11,6 +11,7 @@
 #include "fleet/facts.hpp"
 #include "fleet/peer_key.hpp"
 #include "fleet/rate_changes.hpp"
+#include "fleet/same_hardware.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
 #include "model/names.hpp"
@@ -135,7 +136,12 @@ std::string hosts_text(const Report& report) {
 }  // namespace
 
 Report compare(const Report& older, Report newer, double tolerance) {
+  if (!is_same_hardware(older, newer)) return side_by_side({older, std::move(newer)});
   const std::vector<const Result*> partners = partners_of(older, newer);
+  // The default sizes follow the number of threads.
+  const bool none_paired = std::ranges::count(partners, nullptr) == std::ssize(partners);
+  if (none_paired && has_unlike_cpu_shares(older, newer))
+    return side_by_side({older, std::move(newer)});
   Comparison comparison{hosts_text(older),
                         older.started,
                         hosts_text(newer),

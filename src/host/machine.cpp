@@ -14,6 +14,7 @@
 #include "host/identity.hpp"
 #include "host/launcher.hpp"
 #include "host/os.hpp"
+#include "host/platform.hpp"
 #include "host/speed_variables.hpp"
 
 extern char** environ;
@@ -42,6 +43,7 @@ Machine describe_machine(const Topology& topology, const CpuList& allowed, const
   host.system = fmt::format("{} {} {}", system.sysname, system.release, system.machine);
   identify_host(host, root, variables_of(environment));
   topology.describe(host, allowed);
+  describe_platform(host, root, hypervisor_signature());
 
   const CgroupLimits limits = read_cgroup_limits(root);
   host.cpu_quota = limits.cpu_quota;

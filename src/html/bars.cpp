@@ -14,9 +14,10 @@ namespace {
 
 constexpr std::size_t kMostBars = 40;
 
-/// `from`, `to` and `mark` are shares of the track.
+}  // namespace
+
 std::string bar(const std::string& label, double from, double to, const std::string& css_class,
-                const std::string& value, std::optional<double> mark = {}) {
+                const std::string& value, std::optional<double> mark) {
   const double left = std::clamp(std::min(from, to), 0.0, 1.0);
   const double right = std::clamp(std::max(from, to), 0.0, 1.0);
   return fmt::format(
@@ -26,8 +27,6 @@ std::string bar(const std::string& label, double from, double to, const std::str
       mark ? fmt::format(R"(<b style="left:{:.1f}%"></b>)", 100 * std::clamp(*mark, 0.0, 1.0)) : "",
       escape_html(value));
 }
-
-}  // namespace
 
 std::string place_of(const Report& report, const Result& result) {
   return (report.hosts.size() > 1 ? result.host + " " : "") +

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <assay/report.hpp>
+#include <optional>
 #include <string>
 
 namespace assay::html {
 
 std::string ceiling_bars(const Report& report);
 std::string change_bars(const Report& report);
+std::string side_by_side_bars(const Report& report);
 
 std::string size_charts(const Report& report);
 std::string memory_charts(const Report& report);
@@ -19,6 +21,10 @@ std::string link_matrices(const Report& report);
 
 std::string distributions(const Report& report);
 std::string history_charts(const Report& report);
+
+/// One row of a `bars` grid. `from`, `to` and `mark` are shares of the track.
+std::string bar(const std::string& label, double from, double to, const std::string& css_class,
+                const std::string& value, std::optional<double> mark = {});
 
 /// The device's id, after its host and rank where the report has several.
 std::string place_of(const Report& report, const Result& result);

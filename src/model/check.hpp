@@ -114,6 +114,9 @@ struct Check {
   // Showing it.
   /// Without this, its name and the values of its parameters.
   std::string (*title)(const Result& result) = nullptr;
+  /// What its results share at any size, such as "gemm fp32", to line up unlike machines. Without
+  /// this, only results with the same title are lined up.
+  std::string (*kind_of_work)(const Result& result) = nullptr;
   /// A remark on one result, for every format that people read; empty for none.
   std::string (*note)(const Result& result) = nullptr;
   /// A table of metrics under the device's main table, and a line under that.

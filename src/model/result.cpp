@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/format.hpp"
@@ -9,6 +11,13 @@
 #include "model/names.hpp"
 
 namespace assay {
+namespace {
+
+std::string cache_phrase(const Result& result) {
+  return result.level.value_or("memory") == "memory" ? "" : "in " + *result.level;
+}
+
+}  // namespace
 
 std::optional<double> number_in(const Values& values, const std::string& key) {
   const auto found = values.find(key);
@@ -68,6 +77,27 @@ std::string product_title(const Result& result) {
   return title_from({op == "tensordot" ? op : result.check, text_in(result.params, "dtype"),
                      layout_text(result),
                      has_metric(result, Metric::kShapesTried) ? "(best found)" : ""});
+}
+
+std::string product_kind(const Result& result) {
+  // Memory limits a thin product, so its rate grows with its shortest side and not with the others.
+  constexpr std::uint64_t kThinSide = 256, kThinRatio = 8;
+  constexpr std::array kSideNames{"row", "column", "term"};
+  const auto side = [&](const char* key) { return count_in(result.params, key).value_or(0); };
+  const std::array sides{side("m"), side("n"), side("k")};
+  const auto* shortest = std::ranges::min_element(sides);
+  const bool thin =
+      *shortest > 0 && *shortest < kThinSide && std::ranges::max(sides) >= kThinRatio * *shortest;
+  const std::string op = text_in(result.params, "op");
+  return title_from({op == "tensordot" ? op : result.check, text_in(result.params, "dtype"),
+                     side("batch") > 1 ? "batched" : "",
+                     thin ? counted(*shortest, kSideNames[shortest - sides.data()]) : "",
+                     thin ? cache_phrase(result) : ""});
+}
+
+std::string stream_kind(const Result& result, const char* key) {
+  return title_from({result.check, text_in(result.params, key),
+                     text_in(result.params, "host_memory"), cache_phrase(result)});
 }
 
 bool is_pinned_transfer(const Result& result) {

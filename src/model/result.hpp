@@ -28,6 +28,10 @@ std::string title_from(std::vector<std::string> words);
 std::string product_title(const Result& result);
 /// What was measured, such as "gemm fp32 2048" or "memory copy 1 GiB".
 std::string title_of(const Result& result);
+/// Such as "gemm fp32", or "gemm bf16 4 rows" for a thin product.
+std::string product_kind(const Result& result);
+/// Such as "memory copy", or "memory read in L2". `key` names the parameter that says what it does.
+std::string stream_kind(const Result& result, const char* key);
 bool is_pinned_transfer(const Result& result);
 std::optional<double> share_of_ceiling(const Result& result);
 /// "compute" or "memory" for a product with a ceiling, else empty.

@@ -11,6 +11,8 @@ namespace assay {
 
 inline constexpr std::string_view kScriptTool = "pytorch-benchmark-script";
 inline constexpr std::string_view kNcclTestsTool = "nccl-tests";
+/// The name of the device in a file of the script that lists none.
+inline constexpr const char* kUnnamedGpu = "unnamed GPU";
 /// The `op` of a log that does not say which collective it measured.
 inline constexpr std::string_view kUnnamedCollective = "collective";
 inline constexpr std::string_view kVerifiedCollectives = "assay link --via nccl";

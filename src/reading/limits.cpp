@@ -28,6 +28,8 @@ void check_item(const NameCheck& check, const Host& host) {
   check("name", host.name);
   check("id", host.id);
   check("cpu_model", host.cpu_model);
+  check("cpu_generation", host.cpu_generation);
+  check("instance_type", host.instance_type);
 }
 
 void check_item(const NameCheck& check, const Device& device) {

@@ -113,6 +113,7 @@ Report report_in_bytes(std::string bytes, const std::string& unnamed_host) {
     add_parts(report);
     return report;
   }
+  bytes = without_script_banner(std::move(bytes));
   constexpr std::size_t kSmallBytes = 1 << 20;
   thread_local JsonParser kept;
   JsonParser own;

@@ -121,7 +121,6 @@ void add_machine(Report& report, const Machine& machine, const std::string& name
   if (machine.hip_version) host.libraries["HIP"] = *machine.hip_version;
   const std::string backend = machine.hip_version ? "hip" : "cuda";
   std::vector<Card> cards = machine.devices;
-  if (cards.empty()) cards.push_back({.name = "unnamed GPU"});
   // The script measures only device 0.
   std::stable_sort(cards.begin(), cards.end(),
                    [](const Card& a, const Card& b) { return a.index < b.index; });
@@ -134,34 +133,53 @@ void add_machine(Report& report, const Machine& machine, const std::string& name
   }
 }
 
+/// With --device-info, the script prints that part alone.
+bool is_device_info(Element json) {
+  return member_of(json, "pytorch_version") && member_of(json, "gpu_count") &&
+         member_of(json, "devices");
+}
+
 }  // namespace
 }  // namespace assay::script
 
 namespace assay {
 
+std::string without_script_banner(std::string text) {
+  const std::size_t start = text.find_first_not_of(" \t\r\n");
+  if (start == std::string::npos || text[start] == '{') return text;
+  const std::size_t json = text.find("\n{", text.find(" Device Information"));
+  return json == std::string::npos ? text : text.substr(json + 1);
+}
+
 bool is_script_output(Element json) {
-  return member_of(json, "benchmark_version") &&
-         (member_of(json, "device_info") || member_of(json, "memory") ||
-          member_of(json, "compute"));
+  return script::is_device_info(json) ||
+         (member_of(json, "benchmark_version") &&
+          (member_of(json, "device_info") || member_of(json, "memory") ||
+           member_of(json, "compute")));
 }
 
 Report report_of_script(Element json, const std::string& host, ListBudget& budget) {
   script::Output output;
   decode(json, output, budget);
+  script::Machine& machine = output.device_info;
+  if (script::is_device_info(json)) decode(json, machine, budget);
+  if (machine.hip_version == "N/A") machine.hip_version.reset();
+  if (machine.devices.empty() && !(output.memory.tests.empty() && output.compute.tests.empty()))
+    machine.devices.push_back({.name = kUnnamedGpu});
   // A memory test gives three results.
   require_few_results(3 * output.memory.tests.size() + output.compute.tests.size());
   Report report;
   report.tool = {std::string(kScriptTool), output.benchmark_version};
   report.started = output.timestamp;
   report.complete = true;
-  script::add_machine(report, output.device_info, host);
+  script::add_machine(report, machine, host);
   for (const auto& test : output.memory.tests) script::add_test(report, test);
   for (const auto& test : output.compute.tests) script::add_test(report, test);
   report.measuring = !report.results.empty();
   const bool any_rate = std::any_of(report.results.begin(), report.results.end(),
                                     [](const Result& each) { return each.rate.has_value(); });
-  report.verdict = any_rate || !report.measuring ? Verdict::kWarn : Verdict::kError;
-  report.findings.push_back(unverified_finding(report, report.hosts[0]));
+  report.verdict = !report.measuring ? Verdict::kPass : any_rate ? Verdict::kWarn : Verdict::kError;
+  if (report.measuring) report.findings.push_back(unverified_finding(report, report.hosts[0]));
   return report;
 }
 

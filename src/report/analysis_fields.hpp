@@ -34,12 +34,17 @@ void fields(Field& field, Difference& difference) {
 
 ASSAY_FIELDS(Comparison, old_hosts, old_started, new_hosts, new_started, tolerance, changes,
              environment);
+ASSAY_FIELDS(ComparedMachine, name, description, started, verdict, price);
+ASSAY_FIELDS(ComparedDevice, label, machine, name, count, threads);
+ASSAY_FIELDS(BestRate, device, rate, size, engine, verified, per_watt, per_price);
+ASSAY_FIELDS(KindOfWork, title, unit, if_any(latency), rates);
+ASSAY_FIELDS(SideBySide, machines, devices, work);
 ASSAY_FIELDS(Shift, gradual, from, to, before, after, lasting, changes);
 ASSAY_FIELDS(RateSeries, host, device, device_name, serial, uuid, title, unit, judged, noise,
              shifts, times, rates);
 ASSAY_FIELDS(FaultRecord, code, host, part, serial, runs, episodes, first, last);
 ASSAY_FIELDS(HostRecord, host, id, verdict, runs, failed_runs, first, last);
 ASSAY_FIELDS(History, reports, earlier, hosts, faults, series);
-ASSAY_FIELDS(Analysis, fleet, comparison, history);
+ASSAY_FIELDS(Analysis, fleet, comparison, history, side_by_side);
 
 }  // namespace assay

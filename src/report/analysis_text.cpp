@@ -12,6 +12,7 @@
 #include "core/utc.hpp"
 #include "report/history_listing.hpp"
 #include "report/listings.hpp"
+#include "report/side_by_side_listing.hpp"
 
 namespace assay {
 namespace {
@@ -126,6 +127,13 @@ std::string comparison_text(const Comparison& comparison, bool color) {
     text += wrapped(difference_text(each), 2);
   const std::size_t rest = comparison.environment.size() - shown;
   return text + (rest > 0 ? fmt::format("  and {} more; see --html or --json\n", rest) : "");
+}
+
+std::string side_by_side_text(const SideBySide& side, bool color) {
+  std::string text;
+  for (const Listing& listing : side_by_side_listings(side))
+    text += headed_table(listing, kMostRateRows, color);
+  return text;
 }
 
 std::string history_text(const History& history, bool color) {

@@ -12,6 +12,7 @@
 #include "report/analysis_fields.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
+#include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay {
@@ -196,6 +197,25 @@ std::string comparison_csv(const Comparison& comparison) {
   return text;
 }
 
+std::string side_by_side_csv(const SideBySide& side) {
+  std::map<std::string_view, const ComparedDevice*> devices;
+  for (const ComparedDevice& device : side.devices) devices[device.label] = &device;
+  std::string text =
+      "machine,device,device_name,count,work,size,engine,verified,rate,unit,per_watt,per_price\n";
+  for (const KindOfWork& work : side.work) {
+    for (const BestRate& rate : work.rates) {
+      const ComparedDevice* device = devices[rate.device];
+      if (device == nullptr) continue;
+      CsvRow row;
+      row.text(device->machine).text(device->label).text(device->name);
+      row.number(std::optional(device->count)).text(work.title).text(rate.size).text(rate.engine);
+      row.flag(rate.verified).number(std::optional(rate.rate)).text(work.unit);
+      text += row.number(rate.per_watt).number(rate.per_price).line();
+    }
+  }
+  return text;
+}
+
 std::string history_csv(const History& history) {
   std::string text = "host,device,device_name,serial,uuid,work,unit,started,rate\n";
   for (const RateSeries& series : history.series) {
@@ -217,6 +237,7 @@ std::string history_csv(const History& history) {
 std::string to_csv(const Report& report) {
   if (const History* history = history_of(report)) return history_csv(*history);
   if (const Comparison* comparison = comparison_of(report)) return comparison_csv(*comparison);
+  if (const SideBySide* side = side_by_side_of(report)) return side_by_side_csv(*side);
   if (is_health_only(report)) return health_csv(report);
   if (report.placement && report.placement->affinity_only) return threads_csv(report);
   const Fleet* fleet = fleet_of(report);

@@ -13,6 +13,7 @@
 #include "model/result.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
+#include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_parts.hpp"
 
@@ -340,6 +341,9 @@ std::vector<Listing> listings_of(const Report& report, std::size_t most_rows) {
     for (const auto listing :
          {shifts_listing, faults_listing, host_records_listing, series_listing})
       add(listing(*history));
+  }
+  if (const SideBySide* side = side_by_side_of(report)) {
+    for (Listing& listing : side_by_side_listings(*side)) add(std::move(listing));
   }
   if (const Comparison* comparison = comparison_of(report)) {
     add(changes_listing(*comparison));

@@ -16,6 +16,7 @@
 #include "model/workloads.hpp"
 #include "report/analysis_fields.hpp"
 #include "report/history_listing.hpp"
+#include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay {
@@ -231,6 +232,16 @@ void expose_fleet(Exposition& out, const Fleet& fleet) {
   }
 }
 
+void expose_side_by_side(Exposition& out, const SideBySide& side) {
+  for (const KindOfWork& work : side.work) {
+    const double best = best_value(work, rankings()[0]);
+    for (const BestRate& rate : work.rates) {
+      out.add({"best_rate_ratio", "A device's best rate, divided by that of the best device."},
+              out.distinct({{"device", rate.device}, {"work", work.title}}), rate.rate / best);
+    }
+  }
+}
+
 void expose_history(Exposition& out, const History& history) {
   for (const RateSeries& series : history.series) {
     const Shift* shift = main_shift(series);
@@ -264,6 +275,7 @@ std::string prometheus_file(const Report& report, const std::string& path) {
     if (host.health && !host.health->with_tests) expose_health(out, host.name, *host.health);
   }
   if (const Fleet* fleet = fleet_of(report)) expose_fleet(out, *fleet);
+  if (const SideBySide* side = side_by_side_of(report)) expose_side_by_side(out, *side);
   if (const History* history = history_of(report)) expose_history(out, *history);
   if (const Comparison* comparison = comparison_of(report)) {
     for (const Change& change : comparison->changes) {

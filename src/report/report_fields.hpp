@@ -26,7 +26,8 @@ ASSAY_FIELDS(Host, name, id, system, cpu_model, sockets, cores, cpus, caches, nu
              memory_bytes, free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
-             planned_bytes, if_any(gpus), health, boot_id, hostname, if_any(adapters));
+             planned_bytes, if_any(gpus), health, boot_id, hostname, if_any(adapters),
+             cpu_generation, hypervisor, product, instance_type);
 ASSAY_FIELDS(Device, host, id, backend, name, gpu, uuid, pci_address, architecture, problem,
              memory_bytes, cache_bytes, compute_units, threads, clock_hertz, memory_clock_hertz,
              engines, if_any(instruction_sets), rank, if_any(display), serial, firmware);

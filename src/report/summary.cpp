@@ -15,6 +15,7 @@
 #include "model/result.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
+#include "report/side_by_side_listing.hpp"
 #include "report/text_job.hpp"
 
 namespace assay {
@@ -99,6 +100,8 @@ std::string subject_of(const Report& report) {
     return fmt::format("{} at {} compared with {} at {}", pair->new_hosts, pair->new_started,
                        pair->old_hosts, pair->old_started);
   }
+  if (const SideBySide* side = side_by_side_of(report))
+    return counted(side->machines.size(), "machine") + " side by side";
   if (const Fleet* fleet = fleet_of(report)) return counted(fleet->hosts.size(), "host");
   if (const History* history = history_of(report)) {
     const auto& hosts = history->hosts;
@@ -128,6 +131,8 @@ std::string verdict_summary(const Report& report) {
     if (declined > 0) notes.push_back(fmt::format("{} more unsupported", declined));
   } else if (const Fleet* fleet = fleet_of(report)) {
     notes = fleet_summary(*fleet);
+  } else if (side_by_side_of(report) != nullptr) {
+    notes = {subject_of(report), "no rate is judged against another"};
   } else if (const History* history = history_of(report)) {
     notes = history_summary(*history);
   } else if (report.placement && report.placement->affinity_only) {

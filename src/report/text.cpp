@@ -13,6 +13,7 @@
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
 #include "report/listings.hpp"
+#include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_job.hpp"
 #include "report/text_parts.hpp"
@@ -67,6 +68,8 @@ std::string body_text(const Report& report, const TextStyle& style) {
   if (const Fleet* fleet = fleet_of(report); fleet != nullptr && report.hosts.empty()) {
     return fleet_text(*fleet, style.color);
   }
+  if (const SideBySide* side = side_by_side_of(report))
+    return side_by_side_text(*side, style.color);
   if (const History* history = history_of(report)) return history_text(*history, style.color);
   if (is_health_only(report) && !style.machine) {
     std::string text;

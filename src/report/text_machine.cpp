@@ -54,7 +54,13 @@ class Sheet {
 
 void add_host(Sheet& sheet, const Host& host, const std::vector<const Rank*>& ranks) {
   sheet.add("system", host.system.value_or(""));
+  sheet.add("product", host.product.value_or(""));
+  sheet.add("instance type", host.instance_type.value_or(""));
+  // Older reports have none of these, and say nothing about a hypervisor.
+  sheet.add("hypervisor",
+            host.hypervisor.value_or(host.cpu_generation || host.product ? "none found" : ""));
   sheet.add("CPU", sentence({host.cpu_model.value_or(""), processors(host)}));
+  sheet.add("CPU generation", host.cpu_generation.value_or(""));
   sheet.add("caches", join(texts_of(host.caches, [](const Cache& cache) {
               return fmt::format("L{} {} x {}", cache.level, cache.count, bytes_text(cache.bytes));
             })));
@@ -68,6 +74,7 @@ void add_host(Sheet& sheet, const Host& host, const std::vector<const Rank*>& ra
                                        [](auto free) { return bytes_text(free) + " free"; })}));
   for (const Rank* rank : ranks)
     sheet.add("allowed CPUs", fmt::format("{} ({})", rank->cpus.size(), format_cpus(rank->cpus)));
+  if (!host.system) return;  // another program's report does not know the limits
   sheet.add("cgroup CPU quota",
             host.cpu_quota ? fmt::format("{:g} CPUs", *host.cpu_quota) : "none");
   sheet.add("cgroup memory limit",
@@ -135,6 +142,7 @@ std::string machine_text(const Report& report, bool color) {
     }
     sheet.add_each(host.libraries);
     text += sheet.section("Libraries");
+    if (!host.system) continue;
     sheet.add_each(host.absent);
     text += sheet.section("Absent");
     sheet.add_each(host.environment);

@@ -26,7 +26,8 @@ TEST(Schema, DescribesTheReportOfEveryCommand) {
     assay placement --n 64 --iters 1 --json 10.json
     assay memtest $cpu --memory 1MiB --inject bitflip --json 11.json
     assay history 2.json 5.json --json 12.json
-    )" + kValidate + " $(printf -- '-i %s.json ' 1 2 3 4 5 6 7 8 9 10 11 12) 2>&3");
+    assay compare 2.json 5.json --price 1,2 --json priced.json
+    )" + kValidate + " $(printf -- '-i %s.json ' priced 1 2 3 4 5 6 7 8 9 10 11 12) 2>&3");
   EXPECT_EQ(run.code, 0) << run.out;
   EXPECT_NE(shell("assay info --device cpu --json - | sed 's/\"pass\"/\"fine\"/' > r.json; " +
                   kValidate + " -i r.json")

@@ -109,6 +109,8 @@ void reports(const std::string& bytes) {
   accepts([&] { expectations_from(report, file); });
   Report analysis;
   if (accepts([&] { analysis = compare(report, report); })) write_all_formats(analysis);
+  if (accepts([&] { analysis = side_by_side({report, report}, {1, 2}); }))
+    write_all_formats(analysis);
   if (accepts([&] { analysis = fleet({file}); })) write_all_formats(analysis);
 }
 

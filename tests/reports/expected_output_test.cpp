@@ -71,6 +71,10 @@ TEST(ExpectedOutput, OfAFleetAndAComparisonOfStoredReports) {
   expect_as_stored("new-fleet", all);
   expect_as_stored("new-comparison",
                    compare(read_report(stored("check.json")), read_report(stored("memory.json"))));
+  expect_as_stored("new-side-by-side",
+                   side_by_side({read_report(stored("check.json")),
+                                 read_report(stored("check-on-sick-stand-in-gpus.json"))},
+                                {0.1, 2.5}));
 }
 
 }  // namespace

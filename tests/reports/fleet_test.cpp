@@ -272,7 +272,9 @@ TEST(Compare, NothingInCommonOrAFailedRunDoesNotPass) {
 }
 
 TEST(Compare, PairsTheScriptsResultsWithItsOwn) {
-  const Report report = compare(read_report(kScriptOutput), node("a"));
+  Report own = node("a");
+  own.devices[0].name = "Made-up GPU";
+  const Report report = compare(read_report(kScriptOutput), own);
   const Change& copy = report.analysis->comparison->changes.at(2);
   EXPECT_DOUBLE_EQ(copy.ratio.value_or(0), 2e12 / (250 * 0x1p30));
   EXPECT_FALSE(copy.verified);

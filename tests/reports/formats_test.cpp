@@ -31,8 +31,12 @@ Report rich_report() {
 }
 
 std::vector<Report> each_kind_of_report() {
-  return {rich_report(), fleet_over({node("a"), node("b"), node("c"), node(kHostile, 0.5)}),
-          compare(node("a", 2), rich_report()), read_report(kScriptOutput), Report{}};
+  return {rich_report(),
+          fleet_over({node("a"), node("b"), node("c"), node(kHostile, 0.5)}),
+          compare(node("a", 2), rich_report()),
+          side_by_side({node("a"), rich_report()}, {1, 2}),
+          read_report(kScriptOutput),
+          Report{}};
 }
 
 /// The fields of one line.

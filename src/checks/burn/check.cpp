@@ -137,6 +137,7 @@ Check describe() {
       .minimum = minimum,
       .device_rule = burn_rules,
       .title = product_title,
+      .kind_of_work = product_kind,
       .columns = columns(),
       .table_note = "The sustained rate includes the time of the checks.",
   };

@@ -187,6 +187,7 @@ Check describe() {
       .minimum = product_minimum,
       .device_rule = blas_slow,
       .title = product_title,
+      .kind_of_work = product_kind,
       .plot = Plot::kByMatrixSize,
   };
 }

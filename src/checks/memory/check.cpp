@@ -148,6 +148,7 @@ Check describe() {
       .minimum = minimum,
       .rate_source = rate_source,
       .title = title,
+      .kind_of_work = [](const Result& each) { return stream_kind(each, "op"); },
       .details = memory_details,
       .plot = Plot::kByWorkingSet,
   };

@@ -86,6 +86,7 @@ Check describe() {
       .expect_key = {"mode", "MODE", expect_value<PipelineMode>},
       .minimum = stream_minimum,
       .title = title,
+      .kind_of_work = [](const Result& each) { return stream_kind(each, "mode"); },
       .details = pipeline_totals,
       .plot = Plot::kRooflineOnly,
       .operations =
