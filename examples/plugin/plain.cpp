@@ -17,16 +17,21 @@ using Kernel = double (*)(const assay_work& work, const assay_matrix* operands);
 
 template <class T>
 double multiply(const assay_work& work, const assay_matrix* operands) {
-  const auto row = [&](int operand, std::uint64_t index) {
-    return sdk::data_of<T>(operands[operand]) + index * operands[operand].row_stride;
-  };
-  for (std::uint64_t i = 0; i < work.m; ++i) {
-    T* c = row(2, i);
-    std::fill_n(c, work.n, T{0});
-    for (std::uint64_t p = 0; p < work.k; ++p) {
-      const T a = row(0, i)[p];
-      const T* b = row(1, p);
-      for (std::uint64_t j = 0; j < work.n; ++j) c[j] += a * b[j];
+  // The strides also say whether an operand is transposed.
+  const assay_matrix &a = operands[0], &b = operands[1];
+  for (std::uint64_t product = 0; product < std::max<std::uint64_t>(work.batch, 1); ++product) {
+    const auto row = [&](int operand, std::uint64_t index) {
+      return sdk::data_of<T>(operands[operand]) + index * operands[operand].row_stride +
+             product * work.batch_strides[operand] / sizeof(T);
+    };
+    for (std::uint64_t i = 0; i < work.m; ++i) {
+      T* sums = row(2, i);
+      std::fill_n(sums, work.n, T{0});
+      for (std::uint64_t p = 0; p < work.k; ++p) {
+        const T factor = row(0, i)[p * a.col_stride];
+        const T* terms = row(1, p);
+        for (std::uint64_t j = 0; j < work.n; ++j) sums[j] += factor * terms[j * b.col_stride];
+      }
     }
   }
   return 0;

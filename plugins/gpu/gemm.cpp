@@ -40,21 +40,29 @@ const Storage& storage_for(assay_dtype dtype) {
   throw sdk::Failure(ASSAY_UNSUPPORTED, "this plug-in does not know the type");
 }
 
-template <class Arithmetic>
-Variant tiled(const char* name, const Product& p, const Stream& stream) {
+template <class Arithmetic, bool TransposedA>
+Variant tiled_kernel(const char* name, const Product& p, const Stream& stream) {
   using Element = typename Arithmetic::Element;
   return {name, [p, &stream](const assay_matrix* operands) {
-            const IntegerGemm<Arithmetic> kernel{sdk::data_of<Element>(operands[0]),
-                                                 sdk::data_of<Element>(operands[1]),
-                                                 sdk::data_of<Element>(operands[2]),
-                                                 static_cast<std::uint32_t>(p.m),
-                                                 static_cast<std::uint32_t>(p.n),
-                                                 static_cast<std::uint32_t>(p.k),
-                                                 p.a_stride,
-                                                 p.b_stride,
-                                                 p.c_stride};
-            stream.launch(kernel, divide_up(p.m, kGemmTile) * divide_up(p.n, kGemmTile));
+            const IntegerGemm<Arithmetic, TransposedA> kernel{
+                sdk::data_of<Element>(operands[0]),
+                sdk::data_of<Element>(operands[1]),
+                sdk::data_of<Element>(operands[2]),
+                static_cast<std::uint32_t>(p.m),
+                static_cast<std::uint32_t>(p.n),
+                static_cast<std::uint32_t>(p.k),
+                p.a_stride,
+                p.b_stride,
+                p.c_stride,
+                {p.batch_strides[0], p.batch_strides[1], p.batch_strides[2]}};
+            stream.launch(kernel, p.batch * divide_up(p.m, kGemmTile) * divide_up(p.n, kGemmTile));
           }};
+}
+
+template <class Arithmetic>
+Variant tiled(const char* name, const Product& product, const Stream& stream) {
+  return product.transposed_a ? tiled_kernel<Arithmetic, true>(name, product, stream)
+                              : tiled_kernel<Arithmetic, false>(name, product, stream);
 }
 
 const char* native_refusal(const Card& /*card*/, assay_dtype dtype) {
@@ -86,27 +94,30 @@ std::uint64_t padded(std::uint64_t size, std::uint32_t multiple) {
 Product product_of(const JobRequest& request) {
   const assay_work& work = request.work;
   const assay_layout layout = gemm_layout(request.card, work);
+  Product product{.dtype = work.dtype,
+                  .input = layout.input,
+                  .m = padded(work.m, layout.pad_m),
+                  .n = padded(work.n, layout.pad_n),
+                  .k = padded(work.k, layout.pad_k),
+                  .transposed_a = work.transposed_a != 0,
+                  .transposed_b = layout.transposed_b != 0,
+                  .batch = std::max<std::uint64_t>(work.batch, 1)};
   const std::uint64_t scalars = sdk::parts_of(work.dtype);
-  const assay_matrix& b = request.operands[1];
-  const bool transposed_b = layout.transposed_b != 0;
-  const Product product{work.dtype,
-                        layout.input,
-                        padded(work.m, layout.pad_m),
-                        padded(work.n, layout.pad_n),
-                        padded(work.k, layout.pad_k),
-                        request.operands[0].row_stride / scalars,
-                        (transposed_b ? b.col_stride : b.row_stride) / scalars,
-                        request.operands[2].row_stride / scalars,
-                        transposed_b};
-  const auto fits = [](std::uint64_t stride, std::uint64_t size, std::uint32_t multiple) {
-    return stride >= size && stride % multiple == 0;
-  };
-  const bool b_fits = transposed_b ? fits(product.b_stride, product.k, layout.pad_k)
-                                   : fits(product.b_stride, product.n, layout.pad_n);
-  if (!b_fits || !fits(product.a_stride, product.k, layout.pad_k) ||
-      !fits(product.c_stride, product.n, layout.pad_n)) {
+  // From one stored line of `length` elements to the next.
+  const auto stride_of = [&](int operand, bool transposed, std::uint64_t length,
+                             std::uint32_t multiple) {
+    const assay_matrix& matrix = request.operands[operand];
+    product.batch_strides[operand] =
+        work.batch_strides[operand] / (sdk::size_of(matrix.format) * scalars);
+    const std::uint64_t stride = (transposed ? matrix.col_stride : matrix.row_stride) / scalars;
+    if (stride >= length && stride % multiple == 0) return stride;
     throw sdk::Failure(ASSAY_ERROR, "the operands are not stored in the engine's layout");
-  }
+  };
+  product.a_stride = product.transposed_a ? stride_of(0, true, product.m, layout.pad_m)
+                                          : stride_of(0, false, product.k, layout.pad_k);
+  product.b_stride = product.transposed_b ? stride_of(1, true, product.k, layout.pad_k)
+                                          : stride_of(1, false, product.n, layout.pad_n);
+  product.c_stride = stride_of(2, false, product.n, layout.pad_n);
   return product;
 }
 
@@ -114,8 +125,12 @@ Product product_of(const JobRequest& request) {
 double shape_allowance(const Product& product) {
   constexpr std::uint64_t kLargeSide = 4096, kWholeTiles = 1024;
   if (std::min({product.m, product.n, product.k}) < kLargeSide) return 0;
+  // The healthy rates are for the order in kStorage. Libraries tune the others less.
+  const bool usual_order =
+      !product.transposed_a && product.transposed_b == storage_for(product.dtype).transposed_b;
   // Other sizes leave units idle in the last wave of tiles.
-  return (product.m | product.n | product.k) % kWholeTiles == 0 ? 1 : 0.75;
+  return (usual_order ? 1 : 0.6) *
+         ((product.m | product.n | product.k) % kWholeTiles == 0 ? 1 : 0.75);
 }
 
 JobSpec gemm_spec(const JobRequest& request, const Engine& engine) {
@@ -129,7 +144,7 @@ JobSpec gemm_spec(const JobRequest& request, const Engine& engine) {
   const double allowance = engine.is_judged(product.dtype) ? shape_allowance(product) : 0;
   spec.ceiling = [card = request.card, product, allowance](double seconds) {
     const double operations = (sdk::is_complex(product.dtype) ? 8 : 2) *
-                              static_cast<double>(product.m * product.n) *
+                              static_cast<double>(product.batch * product.m * product.n) *
                               static_cast<double>(product.k);
     assay_ceiling ceiling = gemm_ceiling(card, product.dtype, operations / seconds);
     ceiling.healthy_share *= allowance;
@@ -173,9 +188,13 @@ assay_layout gemm_layout(const Card& card, const assay_work& work) {
   if (std::max({work.m, work.n, work.k}) > std::uint64_t{INT32_MAX} - storage.pad_k) {
     decline("a side of a matrix must be under 2^31");
   }
+  if (work.batch > INT32_MAX) decline("a batch must have under 2^31 products");
+  if (work.transposed_a != 0 && (work.dtype == ASSAY_FP8 || work.dtype == ASSAY_INT8)) {
+    decline("matrix units read 8-bit operands only along k, so A cannot be transposed");
+  }
   layout.pad_m = layout.pad_n = storage.pad_mn;
   layout.pad_k = storage.pad_k;
-  layout.transposed_b = storage.transposed_b ? 1 : 0;
+  layout.transposed_b = storage.transposed_b || work.transposed_b != 0 ? 1 : 0;
   layout.scratch_bytes = engine.scratch_bytes;
   layout.deterministic = engine.is_deterministic ? 1 : 0;
   if (storage.accumulator_bits != 0) layout.accumulator_bits = storage.accumulator_bits;

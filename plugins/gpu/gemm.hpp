@@ -15,7 +15,9 @@ struct Product {
   assay_format input;
   std::uint64_t m, n, k;
   std::uint64_t a_stride, b_stride, c_stride;
-  bool transposed_b;
+  bool transposed_a, transposed_b;
+  std::uint64_t batch;
+  std::uint64_t batch_strides[3];  // of A, B and C
 };
 
 /// The factors in C = 1 A B + 0 C, which BLAS wants in the type that it computes in.

@@ -33,15 +33,20 @@ class Matmul {
         description_(create<LT(MatmulDesc_t)>(ASSAY_NEED(library_, LT(MatmulDescCreate)),
                                               ASSAY_NEED(library_, LT(MatmulDescDestroy)),
                                               types_.compute, types_.scale)),
-        first_(product.transposed_b ? layout(types_.input, product.k, product.n, product.b_stride)
-                                    : layout(types_.input, product.n, product.k, product.b_stride)),
-        second_(layout(types_.input, product.k, product.m, product.a_stride)),
-        result_(layout(types_.output, product.n, product.m, product.c_stride)),
+        first_(product.transposed_b ? layout(1, product.k, product.n, product.b_stride)
+                                    : layout(1, product.n, product.k, product.b_stride)),
+        second_(product.transposed_a ? layout(0, product.m, product.k, product.a_stride)
+                                     : layout(0, product.k, product.m, product.a_stride)),
+        result_(layout(2, product.n, product.m, product.c_stride)),
         workspace_(device_memory(lt::kWorkspaceBytes)) {
-    const std::int32_t operation = product.transposed_b ? BLAS(_OP_T) : BLAS(_OP_N);
-    check(ASSAY_NEED(library_, LT(MatmulDescSetAttribute))(
-              description_.get(), BLAS(LT_MATMUL_DESC_TRANSA), &operation, sizeof operation),
-          "describing the product");
+    const auto transpose = [&](LT(MatmulDescAttributes_t) side, bool transposed) {
+      const std::int32_t operation = transposed ? BLAS(_OP_T) : BLAS(_OP_N);
+      check(ASSAY_NEED(library_, LT(MatmulDescSetAttribute))(description_.get(), side, &operation,
+                                                             sizeof operation),
+            "describing the product");
+    };
+    transpose(BLAS(LT_MATMUL_DESC_TRANSA), product.transposed_b);
+    transpose(BLAS(LT_MATMUL_DESC_TRANSB), product.transposed_a);
     wait_for_device();
   }
 
@@ -90,11 +95,22 @@ class Matmul {
     return {native, destroy};
   }
 
-  [[nodiscard]] Owned<LT(MatrixLayout_t)> layout(lt::DataType type, std::uint64_t rows,
+  /// Of A (0), B (1) or C (2).
+  [[nodiscard]] Owned<LT(MatrixLayout_t)> layout(int operand, std::uint64_t rows,
                                                  std::uint64_t cols, std::uint64_t stride) const {
-    return create<LT(MatrixLayout_t)>(ASSAY_NEED(library_, LT(MatrixLayoutCreate)),
-                                      ASSAY_NEED(library_, LT(MatrixLayoutDestroy)), type, rows,
-                                      cols, static_cast<std::int64_t>(stride));
+    auto made = create<LT(MatrixLayout_t)>(
+        ASSAY_NEED(library_, LT(MatrixLayoutCreate)), ASSAY_NEED(library_, LT(MatrixLayoutDestroy)),
+        operand == 2 ? types_.output : types_.input, rows, cols, static_cast<std::int64_t>(stride));
+    if (product_.batch == 1) return made;
+    const auto set = [&](LT(MatrixLayoutAttribute_t) attribute, auto value) {
+      check(ASSAY_NEED(library_, LT(MatrixLayoutSetAttribute))(made.get(), attribute, &value,
+                                                               sizeof value),
+            "describing the batch");
+    };
+    set(BLAS(LT_MATRIX_LAYOUT_BATCH_COUNT), static_cast<std::int32_t>(product_.batch));
+    set(BLAS(LT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET),
+        static_cast<std::int64_t>(product_.batch_strides[operand]));
+    return made;
   }
 
   [[nodiscard]] std::vector<lt::Candidate> propose(bool may_split) const {

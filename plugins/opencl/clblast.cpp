@@ -13,34 +13,57 @@ namespace assay::opencl {
 namespace {
 
 constexpr auto kRowMajor = clblast::Layout::kRowMajor;
-constexpr auto kAsStored = clblast::Transpose::kNo;
 constexpr auto kTooLarge = "CLBlast indexes in 32 bits. Try a smaller size or --engine native";
 
 /// A matrix as CLBlast counts it, in elements.
 struct Placement {
   std::size_t offset, stride;
+  clblast::Transpose order = clblast::Transpose::kNo;
+  std::size_t batch_stride = 0;
+
+  [[nodiscard]] std::size_t offset_of(std::size_t product) const {
+    return offset + product * batch_stride;
+  }
 };
 
 struct Product {
   std::size_t m, n, k;
   Placement a, b, c;
+  std::size_t batch = 1;
 };
 
 template <class T>
 clblast::StatusCode ask_scratch(cl_command_queue queue, const Product& p, std::size_t& bytes) {
-  return clblast::GemmTempBufferSize<T>(kRowMajor, kAsStored, kAsStored, p.m, p.n, p.k, p.a.offset,
+  return clblast::GemmTempBufferSize<T>(kRowMajor, p.a.order, p.b.order, p.m, p.n, p.k, p.a.offset,
                                         p.a.stride, p.b.offset, p.b.stride, p.c.offset, p.c.stride,
                                         &queue, bytes);
 }
 
 /// With beta 0, CLBlast never reads C, so that its poison does not spread.
+///
+/// Only products that need no scratch go to the batched routine. For larger ones it allocates
+/// copies in every call, and where it needs no copy it ignores the offset and the batch's stride.
 template <class T>
 clblast::StatusCode multiply(cl_command_queue queue, const Product& p, const assay_matrix* operands,
                              cl_mem scratch) {
-  return clblast::Gemm<T>(kRowMajor, kAsStored, kAsStored, p.m, p.n, p.k, T{1},
-                          buffer_of(operands[0]), p.a.offset, p.a.stride, buffer_of(operands[1]),
-                          p.b.offset, p.b.stride, T{0}, buffer_of(operands[2]), p.c.offset,
-                          p.c.stride, &queue, nullptr, scratch);
+  // NVIDIA's limit for the third side of a grid.
+  constexpr std::size_t kMostAtOnce = 65535;
+  const bool batched = p.batch > 1 && scratch == nullptr;
+  cl_mem a = buffer_of(operands[0]), b = buffer_of(operands[1]), c = buffer_of(operands[2]);
+  auto code = clblast::StatusCode::kSuccess;
+  for (std::size_t at = 0; at < p.batch && code == clblast::StatusCode::kSuccess;
+       at += batched ? kMostAtOnce : 1) {
+    code = batched
+               ? clblast::GemmStridedBatched<T>(
+                     kRowMajor, p.a.order, p.b.order, p.m, p.n, p.k, T{1}, a, p.a.offset_of(at),
+                     p.a.stride, p.a.batch_stride, b, p.b.offset_of(at), p.b.stride,
+                     p.b.batch_stride, T{0}, c, p.c.offset_of(at), p.c.stride, p.c.batch_stride,
+                     std::min(kMostAtOnce, p.batch - at), &queue)
+               : clblast::Gemm<T>(kRowMajor, p.a.order, p.b.order, p.m, p.n, p.k, T{1}, a,
+                                  p.a.offset_of(at), p.a.stride, b, p.b.offset_of(at), p.b.stride,
+                                  T{0}, c, p.c.offset_of(at), p.c.stride, &queue, nullptr, scratch);
+  }
+  return code;
 }
 
 struct Routine {
@@ -87,17 +110,37 @@ void check_clblast(clblast::StatusCode code, const Routine& routine) {
   check(static_cast<cl_int>(code), std::string("CLBlast's ") + routine.name);
 }
 
-Product product_of(const assay_work& work, const Routine& routine, const assay_matrix* operands) {
-  const std::size_t scalars_per_element = sdk::parts_of(routine.dtype);
-  const auto place = [&](const assay_matrix& matrix) {
-    const Placement placement = {matrix.offset / routine.element_bytes,
-                                 matrix.row_stride / scalars_per_element};
-    if (placement.offset + matrix.rows * placement.stride > INT_MAX) {
-      decline(kTooLarge);
-    }
-    return placement;
+/// The operands as the core stores them. Matrices at an offset need the most scratch.
+Product dense_product(const assay_work& work) {
+  const auto place = [](std::uint32_t transposed, std::size_t rows, std::size_t cols) {
+    return transposed != 0 ? Placement{1, rows, clblast::Transpose::kYes} : Placement{1, cols};
   };
-  return {work.m, work.n, work.k, place(operands[0]), place(operands[1]), place(operands[2])};
+  return {work.m,
+          work.n,
+          work.k,
+          place(work.transposed_a, work.m, work.k),
+          place(work.transposed_b, work.k, work.n),
+          place(0, work.m, work.n),
+          std::max<std::size_t>(work.batch, 1)};
+}
+
+Product product_of(const assay_work& work, const Routine& routine, const assay_matrix* operands) {
+  Product product = dense_product(work);
+  const auto place = [&](Placement& placement, int operand) {
+    const assay_matrix& matrix = operands[operand];
+    const bool by_rows = placement.order == clblast::Transpose::kNo;
+    placement.offset = matrix.offset / routine.element_bytes;
+    placement.stride =
+        (by_rows ? matrix.row_stride : matrix.col_stride) / sdk::parts_of(routine.dtype);
+    placement.batch_stride = work.batch_strides[operand] / routine.element_bytes;
+    const std::size_t lines = by_rows ? matrix.rows : matrix.cols;
+    if (placement.offset_of(product.batch - 1) + lines * placement.stride > INT_MAX)
+      decline(kTooLarge);
+  };
+  place(product.a, 0);
+  place(product.b, 1);
+  place(product.c, 2);
+  return product;
 }
 
 /// A wrong answer from the library would be reported as a device fault.
@@ -135,13 +178,12 @@ std::size_t scratch_bytes(const Queue& queue, const Routine& routine, const Prod
 assay_layout clblast_layout(const Queue& queue, const assay_work& work) {
   const Routine& routine = routine_of(work.dtype);
   if (std::max({work.m, work.n, work.k}) > INT_MAX ||
-      std::max({work.m * work.k, work.k * work.n, work.m * work.n}) > INT_MAX) {
+      std::max({work.m * work.k, work.k * work.n, work.m * work.n}) >
+          INT_MAX / std::max<std::uint64_t>(work.batch, 1)) {
     decline(kTooLarge);
   }
   assay_layout layout = sdk::plain_layout(work.dtype);
-  // Matrices at an offset need the most.
-  layout.scratch_bytes = scratch_bytes(
-      queue, routine, {work.m, work.n, work.k, {1, work.k}, {1, work.n}, {1, work.n}});
+  layout.scratch_bytes = scratch_bytes(queue, routine, dense_product(work));
   return layout;
 }
 

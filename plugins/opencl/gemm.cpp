@@ -66,11 +66,12 @@ std::uint64_t peak_width(const Facts& facts, const Type& type) {
   return std::bit_floor(std::clamp(facts.vector_bytes / type.number_bytes, 2U, 16U));
 }
 
-Source source_of(const Facts& facts, const Type& type) {
+Source source_of(const Facts& facts, const Type& type, const assay_work& work = {}) {
   const Tiling tiling = tiling_of(facts);
   return {{sources::kGemm},
           define(type.macro, 1) + define("SIDE", tiling.side) + define("ROWS", tiling.item_rows) +
-              define("DEPTH", Tiling::kDepth) + define("PEAK_CHAINS", kPeakChains) +
+              define("DEPTH", Tiling::kDepth) + define("TRANSPOSED_A", work.transposed_a) +
+              define("TRANSPOSED_B", work.transposed_b) + define("PEAK_CHAINS", kPeakChains) +
               define("PEAK_WIDTH", peak_width(facts, type))};
 }
 
@@ -86,13 +87,15 @@ assay_layout native_gemm_layout(const assay_work& work) {
 JobSpec native_gemm_spec(Queue& queue, const assay_work& work) {
   const Type& type = type_of(work.dtype);
   const Tiling tiling = tiling_of(queue.facts());
-  const Grid grid = {divide_up(work.m, tiling.rows()) * divide_up(work.n, tiling.cols()),
+  const Grid grid = {std::max<std::uint64_t>(work.batch, 1) * divide_up(work.m, tiling.rows()) *
+                         divide_up(work.n, tiling.cols()),
                      tiling.side * tiling.side};
-  cl_kernel kernel = queue.kernel(source_of(queue.facts(), type), "gemm");
+  cl_kernel kernel = queue.kernel(source_of(queue.facts(), type, work), "gemm");
   return {std::to_string(tiling.rows()) + 'x' + std::to_string(tiling.cols()) + " tiles, " +
               type.arithmetic,
-          [&queue, kernel, grid](const assay_matrix* operands, bool /*first*/) {
-            queue.launch(kernel, grid, operands[0], operands[1], operands[2]);
+          [&queue, kernel, grid, work](const assay_matrix* operands, bool /*first*/) {
+            queue.launch(kernel, grid, operands[0], operands[1], operands[2], work.batch_strides[0],
+                         work.batch_strides[1], work.batch_strides[2]);
             return 0;
           },
           gemm_probes(queue, work.dtype)};

@@ -11,6 +11,7 @@
 #include <assay/sdk/dtype.hpp>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 namespace assay {
 namespace {
@@ -147,6 +148,40 @@ TEST(Conformance, EveryTypeIsRightOnAVeryLongSum) { expect_every_type_verified({
 
 TEST(Conformance, EveryTypeIsRightOnAnOddSizeOfTheSweep) {
   expect_every_type_verified({{861, 861, 861}});
+}
+
+GemmTask batch_of(std::vector<Dtype> dtypes, std::vector<Shape> shapes, std::uint64_t batch,
+                  bool transposed_a, bool transposed_b) {
+  return {.dtypes = std::move(dtypes),
+          .sizes = std::move(shapes),
+          .batch = batch,
+          .transposed_a = transposed_a,
+          .transposed_b = transposed_b};
+}
+
+TEST(Conformance, EveryTypeIsRightInABatchAndTransposed) {
+  expect_verified({batch_of(kTypes, {{19, 37, 131}}, 3, false, false),
+                   batch_of(kTypes, {{133, 21, 35}}, 2, true, true)});
+}
+
+TEST(Conformance, ProductsWithFewRowsAreRightInEveryOrder) {
+  const std::vector dtypes{Dtype::kFp32, Dtype::kBf16};
+  expect_verified({batch_of(dtypes, {{1, 301, 259}, {7, 130, 67}}, 1, false, true),
+                   batch_of(dtypes, {{4, 130, 67}}, 1, true, false),
+                   batch_of(dtypes, {{1, 33, 16}}, 70, false, true)});
+}
+
+TEST(Conformance, AWrongAnswerInABatchIsFoundInItsProduct) {
+  for (Plan& plan : plans_for({batch_of({Dtype::kFp32}, {{5, 9, 11}}, 40, false, true)})) {
+    plan.inject = Fault::kBitflip;
+    const Report report = run(plan);
+    expect_results(plan, report, false);
+    for (const Result& result : report.results) {
+      if (result.status == Status::kUnsupported) continue;
+      ASSERT_TRUE(result.mismatch && result.mismatch->product);
+      EXPECT_GT(result.mismatch->product, 0U);  // as this seed has it
+    }
+  }
 }
 
 TEST(Conformance, TensordotContractsAnyAxes) {

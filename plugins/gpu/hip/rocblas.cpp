@@ -75,13 +75,27 @@ class Gemm {
     const auto size = [](std::uint64_t value) { return static_cast<rocblas_int>(value); };
     const Product& p = product_;
     void* c = sdk::data_of<char>(operands[2]);
-    check(gemm_(handle_.get(),
-                p.transposed_b ? rocblas_operation_transpose : rocblas_operation_none,
-                rocblas_operation_none, size(p.n), size(p.m), size(p.k), one_in(p.dtype),
-                sdk::data_of<char>(operands[1]), types_.input, size(p.b_stride),
-                sdk::data_of<char>(operands[0]), types_.input, size(p.a_stride), zero_in_any_type(),
-                c, types_.output, size(p.c_stride), c, types_.output, size(p.c_stride),
-                types_.compute, rocblas_gemm_algo_standard, 0, rocblas_gemm_flags_none));
+    const auto operation = [](bool transposed) {
+      return transposed ? rocblas_operation_transpose : rocblas_operation_none;
+    };
+    const auto apart = [&](int operand) {
+      return static_cast<rocblas_stride>(p.batch_strides[operand]);
+    };
+    const void* a = sdk::data_of<char>(operands[0]);
+    const void* b = sdk::data_of<char>(operands[1]);
+    if (p.batch == 1) {
+      return check(gemm_(handle_.get(), operation(p.transposed_b), operation(p.transposed_a),
+                         size(p.n), size(p.m), size(p.k), one_in(p.dtype), b, types_.input,
+                         size(p.b_stride), a, types_.input, size(p.a_stride), zero_in_any_type(), c,
+                         types_.output, size(p.c_stride), c, types_.output, size(p.c_stride),
+                         types_.compute, rocblas_gemm_algo_standard, 0, rocblas_gemm_flags_none));
+    }
+    check(batched_(handle_.get(), operation(p.transposed_b), operation(p.transposed_a), size(p.n),
+                   size(p.m), size(p.k), one_in(p.dtype), b, types_.input, size(p.b_stride),
+                   apart(1), a, types_.input, size(p.a_stride), apart(0), zero_in_any_type(), c,
+                   types_.output, size(p.c_stride), apart(2), c, types_.output, size(p.c_stride),
+                   apart(2), size(p.batch), types_.compute, rocblas_gemm_algo_standard, 0,
+                   rocblas_gemm_flags_none));
   }
 
  private:
@@ -98,6 +112,8 @@ class Gemm {
 
   Library library_ = load();
   decltype(&rocblas_gemm_ex) gemm_ = ASSAY_NEED(library_, rocblas_gemm_ex);
+  decltype(&rocblas_gemm_strided_batched_ex) batched_ =
+      ASSAY_NEED(library_, rocblas_gemm_strided_batched_ex);
   Product product_;
   const Stream& stream_;
   Types types_;
@@ -106,7 +122,8 @@ class Gemm {
 
 std::vector<Variant> variants(const Product& product, const Stream& stream) {
   const auto gemm = std::make_shared<const Gemm>(product, stream);
-  return {{"rocblas_gemm_ex", [gemm](const assay_matrix* operands) { gemm->enqueue(operands); }}};
+  return {{product.batch == 1 ? "rocblas_gemm_ex" : "rocblas_gemm_strided_batched_ex",
+           [gemm](const assay_matrix* operands) { gemm->enqueue(operands); }}};
 }
 
 /// The published rates of the narrower types are hipBLASLt's.

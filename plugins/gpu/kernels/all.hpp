@@ -31,8 +31,10 @@ using Kernels =
     KernelList<Generate, Project, ProjectReal, Audit, Compare, Fold<std::uint32_t>, Fold<double>,
                Fold<assay_outcome>, Sweep<Fill>, Sweep<Copy>, Sweep<Read>, Sweep<Triad>,
                Sweep<MultiplyAdd>, Sweep<Sum>, Sweep<Fused>, Sweep<Reduce>, Chase, Gather,
-               Transpose, IntegerGemm<Int32Arithmetic>, IntegerGemm<Int16Arithmetic>,
-               IntegerGemm<BoolArithmetic>, WritePattern, VerifyPattern, Occupy>;
+               Transpose, IntegerGemm<Int32Arithmetic, false>, IntegerGemm<Int32Arithmetic, true>,
+               IntegerGemm<Int16Arithmetic, false>, IntegerGemm<Int16Arithmetic, true>,
+               IntegerGemm<BoolArithmetic, false>, IntegerGemm<BoolArithmetic, true>, WritePattern,
+               VerifyPattern, Occupy>;
 
 /// The address that identifies a kernel of the list to the runtime.
 const void* kernel_address(std::size_t index);

@@ -8,6 +8,12 @@
 namespace assay::gpu {
 
 // An arithmetic turns kGroup neighbours along k into four words, and accumulates pairs of words.
+// `words` reads them where they adjoin, and `gathered` where they lie `stride` elements apart.
+
+template <class Element>
+ASSAY_DEVICE Packet one_in_each_word(const Element* first, std::uint64_t stride) {
+  return {{first[0], first[stride], first[2 * stride], first[3 * stride]}};
+}
 
 struct Int32Arithmetic {
   using Element = std::uint32_t;
@@ -15,6 +21,9 @@ struct Int32Arithmetic {
 
   ASSAY_DEVICE static Packet words(const Element* group) {
     return *reinterpret_cast<const Packet*>(group);
+  }
+  ASSAY_DEVICE static Packet gathered(const Element* first, std::uint64_t stride) {
+    return one_in_each_word(first, stride);
   }
   ASSAY_DEVICE static std::uint32_t step(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
     return sum + a * b;
@@ -32,6 +41,9 @@ struct Int16Arithmetic {
     const auto low = static_cast<std::uint32_t>(four);
     const auto high = static_cast<std::uint32_t>(four >> 32);
     return {{low, low >> 16, high, high >> 16}};
+  }
+  ASSAY_DEVICE static Packet gathered(const Element* first, std::uint64_t stride) {
+    return one_in_each_word(first, stride);
   }
   ASSAY_DEVICE static std::uint32_t step(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
     return sum + a * b;
@@ -54,6 +66,16 @@ struct BoolArithmetic {
     }
     return bits;
   }
+  ASSAY_DEVICE static Packet gathered(const Element* first, std::uint64_t stride) {
+    Packet bits{};
+    for (unsigned shift = 0; shift < 8; ++shift) {
+      ASSAY_UNROLL
+      for (unsigned byte = 0; byte < sizeof(Packet); ++byte, first += stride) {
+        bits.words[byte / 4] |= std::uint32_t{*first} << (8 * (byte % 4) + shift);
+      }
+    }
+    return bits;
+  }
   ASSAY_DEVICE static std::uint32_t step(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
     return sum | (a & b);
   }
@@ -65,7 +87,7 @@ constexpr unsigned kGemmTile = 128;
 /// C = A B, with B stored transposed and k a multiple of kGroup. A block makes a 128 x 128 tile
 /// and a thread 8 x 8 of it, from one slab of k in shared memory while the next is being fetched.
 /// Sides are under 2^31, and held in 32 bits so that two blocks fit a multiprocessor's registers.
-template <class Arithmetic>
+template <class Arithmetic, bool TransposedA>
 struct IntegerGemm {
   using Element = typename Arithmetic::Element;
   static constexpr unsigned kSlabWords = 2 * kPacketWords;
@@ -86,11 +108,16 @@ struct IntegerGemm {
   Element* c;
   std::uint32_t m, n, k;
   std::uint64_t a_stride, b_stride, c_stride;
+  std::uint64_t batch_strides[3];  // the blocks take one product after another
 
   template <class Block>
   ASSAY_DEVICE void run(const Block& block, Shared& shared) const {
-    const auto tile = static_cast<unsigned>(block.index());
     const auto across = static_cast<unsigned>(divide_up(n, kGemmTile));
+    const auto tiles = static_cast<unsigned>(divide_up(m, kGemmTile)) * across;
+    const unsigned product = static_cast<unsigned>(block.index()) / tiles;
+    const unsigned tile = static_cast<unsigned>(block.index()) % tiles;
+    const Element* own_a = a + product * batch_strides[0];
+    const Element* own_b = b + product * batch_strides[1];
     const unsigned top = tile / across * kGemmTile;
     const unsigned left = tile % across * kGemmTile;
     const auto slabs = static_cast<unsigned>(divide_up(k, 2 * Arithmetic::kGroup));
@@ -98,13 +125,13 @@ struct IntegerGemm {
 
     block.each([&](unsigned thread) {
       sums[thread] = {};
-      stage(shared.a[0], thread, fetch(a, a_stride, top, m, 0, thread));
-      stage(shared.b[0], thread, fetch(b, b_stride, left, n, 0, thread));
+      stage(shared.a[0], thread, fetch<TransposedA>(own_a, a_stride, top, m, 0, thread));
+      stage(shared.b[0], thread, fetch<false>(own_b, b_stride, left, n, 0, thread));
     });
     for (unsigned slab = 0; slab < slabs; ++slab) {
       block.each([&](unsigned thread) {
-        const Packet next_a = fetch(a, a_stride, top, m, slab + 1, thread);
-        const Packet next_b = fetch(b, b_stride, left, n, slab + 1, thread);
+        const Packet next_a = fetch<TransposedA>(own_a, a_stride, top, m, slab + 1, thread);
+        const Packet next_b = fetch<false>(own_b, b_stride, left, n, slab + 1, thread);
         if (top + line_of(thread / kSide, 0) < m && left + line_of(thread % kSide, 0) < n) {
           multiply(shared.a[slab % 2], shared.b[slab % 2], thread, sums[thread]);
         }
@@ -112,7 +139,9 @@ struct IntegerGemm {
         stage(shared.b[1 - slab % 2], thread, next_b);
       });
     }
-    block.each([&](unsigned thread) { write(sums[thread], top, left, thread); });
+    block.each([&](unsigned thread) {
+      write(c + product * batch_strides[2], sums[thread], top, left, thread);
+    });
   }
 
   /// A thread has four lines in each half of the tile, so that its neighbours' packets adjoin.
@@ -121,11 +150,13 @@ struct IntegerGemm {
   }
 
   /// Two threads share a line of the operand. What lies outside it reads as zero.
+  template <bool AcrossK>
   ASSAY_DEVICE Packet fetch(const Element* operand, std::uint64_t stride, unsigned first,
                             unsigned lines, unsigned slab, unsigned thread) const {
     const unsigned line = first + thread / 2;
     const unsigned along = (2 * slab + thread % 2) * Arithmetic::kGroup;
     if (line >= lines || along >= k) return {};
+    if constexpr (AcrossK) return Arithmetic::gathered(operand + along * stride + line, stride);
     return Arithmetic::words(operand + line * stride + along);
   }
 
@@ -157,14 +188,15 @@ struct IntegerGemm {
     }
   }
 
-  ASSAY_DEVICE void write(const Sums& sums, unsigned top, unsigned left, unsigned thread) const {
+  ASSAY_DEVICE void write(Element* own_c, const Sums& sums, unsigned top, unsigned left,
+                          unsigned thread) const {
     ASSAY_UNROLL
     for (unsigned i = 0; i < 8; ++i) {
       const unsigned row = top + line_of(thread / kSide, i);
       ASSAY_UNROLL
       for (unsigned j = 0; j < 8; ++j) {
         const unsigned col = left + line_of(thread % kSide, j);
-        if (row < m && col < n) c[row * c_stride + col] = Arithmetic::result(sums.at[i][j]);
+        if (row < m && col < n) own_c[row * c_stride + col] = Arithmetic::result(sums.at[i][j]);
       }
     }
   }

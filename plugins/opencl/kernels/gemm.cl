@@ -1,5 +1,6 @@
 // A tiled GEMM and the register-only loop that bounds it. The host defines one TYPE_, SIDE (a
-// work-group is SIDE x SIDE), ROWS (of C for each item), DEPTH, PEAK_WIDTH and PEAK_CHAINS.
+// work-group is SIDE x SIDE), ROWS (of C for each item), DEPTH, TRANSPOSED_A, TRANSPOSED_B,
+// PEAK_WIDTH and PEAK_CHAINS.
 // Integers are summed unsigned, where overflow is defined and gives the same bits.
 
 #if defined(TYPE_FP64)
@@ -46,16 +47,28 @@ ushort nearest_bf16(float value) {
 typedef JOIN(NUMBER, 8) numbers;
 #define TILE_M (SIDE * ROWS)
 #define TILE_N (SIDE * 8)
+#define POSITION(matrix, row, col, transposed) \
+  (transposed ? (col) * matrix.col_stride + (row) : (row) * matrix.row_stride + (col))
 
-// All three matrices have col_stride 1.
-__kernel __attribute__((reqd_work_group_size(SIDE * SIDE, 1, 1))) void gemm(MATRIX(a), MATRIX(b),
-                                                                            MATRIX(c)) {
+// Where the item's `at`-th scalar lies in a tile, so that neighbours are close in memory.
+uint2 place_in_tile(uint at, uint rows, uint cols, bool by_rows) {
+  return by_rows ? (uint2)(at / cols, at % cols) : (uint2)(at % rows, at / rows);
+}
+
+// The work-groups take one product after another. Those lie so many bytes apart.
+__kernel __attribute__((reqd_work_group_size(SIDE * SIDE, 1, 1))) void gemm(
+    MATRIX(a), MATRIX(b), MATRIX(c), ulong a_apart, ulong b_apart, ulong c_apart) {
   __local NUMBER a_tile[TILE_M * DEPTH];
   __local numbers b_tile[DEPTH * SIDE];
   const uint item = get_local_id(0);
   const ulong tiles_across = (c.cols + TILE_N - 1) / TILE_N;
-  const ulong top = get_group_id(0) / tiles_across * TILE_M;
+  const ulong tiles = (c.rows + TILE_M - 1) / TILE_M * tiles_across;
+  const ulong product = get_group_id(0) / tiles;
+  const ulong top = get_group_id(0) % tiles / tiles_across * TILE_M;
   const ulong left = get_group_id(0) % tiles_across * TILE_N;
+  a_buffer += product * a_apart;
+  b_buffer += product * b_apart;
+  c_buffer += product * c_apart;
 
   numbers sums[ROWS];
 #pragma unroll
@@ -63,15 +76,18 @@ __kernel __attribute__((reqd_work_group_size(SIDE * SIDE, 1, 1))) void gemm(MATR
 
   for (ulong start = 0; start < a.cols; start += DEPTH) {
     for (uint at = item; at < TILE_M * DEPTH; at += SIDE * SIDE) {
-      const ulong row = top + at / DEPTH;
-      const ulong col = start + at % DEPTH;
-      a_tile[at] = row < a.rows && col < a.cols ? LOAD(a, row * a.row_stride + col) : 0;
+      const uint2 place = place_in_tile(at, TILE_M, DEPTH, !TRANSPOSED_A);
+      const ulong row = top + place.x;
+      const ulong col = start + place.y;
+      a_tile[place.x * DEPTH + place.y] =
+          row < a.rows && col < a.cols ? LOAD(a, POSITION(a, row, col, TRANSPOSED_A)) : 0;
     }
     for (uint at = item; at < DEPTH * TILE_N; at += SIDE * SIDE) {
-      const ulong row = start + at / TILE_N;
-      const ulong col = left + at % TILE_N;
-      ((__local NUMBER*)b_tile)[at] =
-          row < b.rows && col < b.cols ? LOAD(b, row * b.row_stride + col) : 0;
+      const uint2 place = place_in_tile(at, DEPTH, TILE_N, !TRANSPOSED_B);
+      const ulong row = start + place.x;
+      const ulong col = left + place.y;
+      ((__local NUMBER*)b_tile)[place.x * TILE_N + place.y] =
+          row < b.rows && col < b.cols ? LOAD(b, POSITION(b, row, col, TRANSPOSED_B)) : 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int p = 0; p < DEPTH; ++p) {

@@ -16,7 +16,7 @@ namespace {
 struct Description {
   cublasComputeType_t compute;
   cudaDataType scale;
-  std::int32_t transpose_a = CUBLAS_OP_N;
+  std::int32_t transpose_a = CUBLAS_OP_N, transpose_b = CUBLAS_OP_N;
 };
 
 struct Preference {
@@ -94,7 +94,12 @@ cublasStatus_t validate(const Description& description, const Layout& a, const L
   const bool transposed = description.transpose_a == CUBLAS_OP_T;
   const std::uint64_t m = transposed ? a.cols : a.rows;
   const std::uint64_t k = transposed ? a.rows : a.cols;
-  if (b.rows != k || d.rows != m || d.cols != b.cols || c != d) return CUBLAS_STATUS_INVALID_VALUE;
+  const bool b_by_rows = description.transpose_b == CUBLAS_OP_T;
+  if ((b_by_rows ? b.cols : b.rows) != k || d.rows != m ||
+      d.cols != (b_by_rows ? b.rows : b.cols) || c != d || a.batch != d.batch ||
+      b.batch != d.batch) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
   for (const Combination& row : kCombinations) {
     if (row.compute != description.compute || row.scale != description.scale ||
         row.input != a.type || row.input != b.type || row.output != d.type) {
@@ -102,7 +107,7 @@ cublasStatus_t validate(const Description& description, const Layout& a, const L
     }
     const bool aligned =
         row.multiple == 0 ||
-        (transposed && (m | k | a.stride | b.stride | d.stride) % row.multiple == 0);
+        (transposed && !b_by_rows && (m | k | a.stride | b.stride | d.stride) % row.multiple == 0);
     if (aligned && number("CAPABILITY", current_gpu(), 90) >= row.capability) {
       return CUBLAS_STATUS_SUCCESS;
     }
@@ -158,6 +163,9 @@ cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t description) {
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t description,
                                               cublasLtMatmulDescAttributes_t attribute,
                                               const void* value, size_t bytes) {
+  if (attribute == CUBLASLT_MATMUL_DESC_TRANSB) {
+    return assign(as<Description>(description).transpose_b, value, bytes);
+  }
   if (attribute != CUBLASLT_MATMUL_DESC_TRANSA) undefined("an attribute that is not modelled");
   return assign(as<Description>(description).transpose_a, value, bytes);
 }
@@ -169,6 +177,18 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDa
 }
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
   return destroy<Layout>(layout);
+}
+
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t handle,
+                                                cublasLtMatrixLayoutAttribute_t attribute,
+                                                const void* value, size_t bytes) {
+  auto& layout = as<Layout>(handle);
+  switch (attribute) {
+    case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT: return assign(layout.batch, value, bytes);
+    case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET:
+      return assign(layout.batch_stride, value, bytes);
+    default: undefined("an attribute of a layout that is not modelled");
+  }
 }
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* preference) {
@@ -244,8 +264,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                          {b, as<Layout>(b_layout)},
                          {d, as<Layout>(d_layout)},
                          description.transpose_a == CUBLAS_OP_T,
+                         description.transpose_b == CUBLAS_OP_T,
                          description.compute == CUBLAS_COMPUTE_32F_FAST_TF32,
-                         as<Layout>(b_layout).rows};
+                         description.transpose_b == CUBLAS_OP_T ? as<Layout>(b_layout).cols
+                                                                : as<Layout>(b_layout).rows};
   const cublasStatus_t status = validate(description, product.a.layout, product.b.layout,
                                          as<Layout>(c_layout), product.d.layout);
   if (status != CUBLAS_STATUS_SUCCESS) return status;
@@ -267,8 +289,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   }
 
   const double flops =
-      (is_complex(description.scale) ? 8 : 2) *
+      (is_complex(description.scale) ? 8.0 : 2.0) * product.d.layout.batch *
       static_cast<double>(product.d.layout.rows * product.d.layout.cols * product.k);
+  const auto bytes = static_cast<double>(bytes_of(product.a.layout) + bytes_of(product.b.layout) +
+                                         bytes_of(product.d.layout));
   if (algorithm.id == kDropsTheTail) product.k -= product.k % (64 * algorithm.splits);
   std::string identity = "product";
   for (const void* part : {a, b, c, static_cast<const void*>(handle)}) {
@@ -279,11 +303,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
     multiply(product);
     spoil_on_bad_unit(d, product.d.layout, busy_units);
   };
-  const cudaError_t error = enqueue(stream, {work,
-                                             seconds_for(flops * algorithm.slowness),
-                                             {a, b, d},
-                                             d,
-                                             identity + " " + std::to_string(product.k)});
+  const cudaError_t error =
+      enqueue(stream, {work,
+                       seconds_for(std::max(flops, bytes) * algorithm.slowness),
+                       {a, b, d},
+                       d,
+                       identity + " " + std::to_string(product.k)});
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
@@ -299,6 +324,7 @@ Symbols stand_in::cublaslt_symbols() {
           SYMBOL(cublasLtMatmulDescSetAttribute),
           SYMBOL(cublasLtMatrixLayoutCreate),
           SYMBOL(cublasLtMatrixLayoutDestroy),
+          SYMBOL(cublasLtMatrixLayoutSetAttribute),
           SYMBOL(cublasLtMatmulPreferenceCreate),
           SYMBOL(cublasLtMatmulPreferenceDestroy),
           SYMBOL(cublasLtMatmulPreferenceSetAttribute),

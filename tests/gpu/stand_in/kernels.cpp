@@ -1,4 +1,5 @@
 // The plug-in's own kernels, run on the host one thread at a time.
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -74,10 +75,12 @@ void describe(const Sweep<Op>& kernel, stand_in::Operation& operation) {
   if (Op::kOutputs > 0) operation.result = kernel.out[0];
 }
 
-template <class Arithmetic>
-void describe(const IntegerGemm<Arithmetic>& kernel, stand_in::Operation& operation) {
+template <class Arithmetic, bool TransposedA>
+void describe(const IntegerGemm<Arithmetic, TransposedA>& kernel, stand_in::Operation& operation) {
+  // Of one product; `bind` knows how many there are.
+  const double m = kernel.m, n = kernel.n, k = kernel.k;
   operation.seconds =
-      stand_in::seconds_for(2 * static_cast<double>(kernel.m * kernel.n * kernel.k));
+      stand_in::seconds_for(std::max(2 * m * n * k, (m * k + k * n + m * n) * sizeof *kernel.a));
   operation.result = kernel.c;
 }
 
@@ -106,6 +109,11 @@ stand_in::Operation bind(const void* arguments, unsigned blocks) {
   operation.identity = std::to_string(Kernels::index_of<Kernel>()) + " " + std::to_string(blocks);
   operation.identity.append(static_cast<const char*>(arguments), sizeof kernel);
   describe(kernel, operation);
+  if constexpr (requires { kernel.batch_strides; }) {
+    const std::uint64_t batch =
+        blocks / (divide_up(kernel.m, kGemmTile) * divide_up(kernel.n, kGemmTile));
+    operation.seconds *= static_cast<double>(batch);
+  }
   return operation;
 }
 

@@ -25,6 +25,10 @@ assay_format format_of(cudaDataType type) {
 
 std::uint64_t parts_of(cudaDataType type) { return is_complex(type) ? 2 : 1; }
 
+std::uint64_t element_bytes(cudaDataType type) {
+  return parts_of(type) * sdk::size_of(format_of(type));
+}
+
 /// The real (0) or imaginary (1) part of each element.
 assay_matrix part_of(const Operand& operand, std::uint64_t part) {
   const Layout& layout = operand.layout;
@@ -83,8 +87,9 @@ void multiply_in(const Multiplication& product) {
   std::vector<Number> b[2];
   for (std::uint64_t part = 0; part < parts; ++part) {
     a[part] = unpack<Number>(part_of(product.a, part), product.transpose_a, product.in_tf32);
-    b[part] = unpack<Number>(part_of(product.b, part), false, product.in_tf32);
+    b[part] = unpack<Number>(part_of(product.b, part), product.transpose_b, product.in_tf32);
   }
+  const std::uint64_t depth = product.transpose_b ? product.b.layout.cols : product.b.layout.rows;
   std::vector<Number> sums(m);
   for (std::uint64_t col = 0; col < product.d.layout.cols; ++col) {
     for (std::uint64_t part = 0; part < parts; ++part) {
@@ -92,7 +97,7 @@ void multiply_in(const Multiplication& product) {
       for (std::uint64_t term = 0; term < product.k * parts; ++term) {
         const std::uint64_t of_a = term % parts;
         const Number* column = &a[of_a][term / parts * m];
-        const Number factor = b[part ^ of_a][col * product.b.layout.rows + term / parts];
+        const Number factor = b[part ^ of_a][col * depth + term / parts];
         const Number signed_factor = part == 0 && of_a == 1 ? -factor : factor;
         for (std::uint64_t row = 0; row < m; ++row) sums[row] += column[row] * signed_factor;
       }
@@ -109,8 +114,8 @@ void multiply_in(const Multiplication& product) {
 bool is_complex(cudaDataType type) { return type == CUDA_C_32F || type == CUDA_C_64F; }
 
 std::size_t bytes_of(const Layout& layout) {
-  return ((layout.cols - 1) * layout.stride + layout.rows) * parts_of(layout.type) *
-         sdk::size_of(format_of(layout.type));
+  const std::uint64_t to_last = (layout.batch - 1) * layout.batch_stride;
+  return (to_last + (layout.cols - 1) * layout.stride + layout.rows) * element_bytes(layout.type);
 }
 
 bool is_scalar(const void* address, cudaDataType type, double value) {
@@ -125,7 +130,14 @@ void multiply(const Multiplication& product) {
   // fp64 holds every sum of int8 products exactly.
   const assay_format output = format_of(product.d.layout.type);
   const bool wide = output == ASSAY_FORMAT_F64 || output == ASSAY_FORMAT_I32;
-  wide ? multiply_in<double>(product) : multiply_in<float>(product);
+  Multiplication each = product;
+  for (std::int32_t index = 0; index < product.d.layout.batch; ++index) {
+    wide ? multiply_in<double>(each) : multiply_in<float>(each);
+    for (Operand* operand : {&each.a, &each.b, &each.d}) {
+      operand->data = static_cast<const char*>(operand->data) +
+                      operand->layout.batch_stride * element_bytes(operand->layout.type);
+    }
+  }
 }
 
 }  // namespace stand_in

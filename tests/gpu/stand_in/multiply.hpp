@@ -11,6 +11,8 @@ namespace stand_in {
 struct Layout {
   cudaDataType type;
   std::uint64_t rows, cols, stride;
+  std::int32_t batch = 1;
+  std::int64_t batch_stride = 0;  // in elements
   bool operator==(const Layout&) const = default;
 };
 
@@ -19,10 +21,10 @@ struct Operand {
   Layout layout;
 };
 
-/// D = op(A) B over the first `k` terms.
+/// D = op(A) op(B) for each of a batch, over the first `k` terms.
 struct Multiplication {
   Operand a, b, d;
-  bool transpose_a;
+  bool transpose_a, transpose_b;
   bool in_tf32;
   std::uint64_t k;
 };
