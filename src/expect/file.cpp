@@ -8,6 +8,7 @@
 
 #include "core/sizes.hpp"
 #include "expect/nesting.hpp"
+#include "expect/product_key.hpp"
 #include "model/check.hpp"
 #include "model/parse.hpp"
 #include "reading/limits.hpp"
@@ -197,8 +198,11 @@ class ExpectFile {
                             const toml::node& value) const {
     Floor floor{std::string(check.name), "", "", {}};
     try {
-      (check.expect_key.parameter == "dtype" ? floor.dtype : floor.op) =
-          check.expect_key.value_for(work.str());
+      if (check.expect_key.parameter == "dtype") {
+        floor = product_floor(floor.check, work.str());
+      } else {
+        floor.op = check.expect_key.value_for(work.str());
+      }
       // A bare number is refused: 600 could be meant as TFLOP/s, and would pass on anything.
       if (!value.is_string())
         throw PlanError("takes a rate with its unit, in quotes, such as \"600 TFLOP/s\"");

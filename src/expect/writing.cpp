@@ -10,6 +10,7 @@
 #include "core/format.hpp"
 #include "core/text.hpp"
 #include "diagnose/floors.hpp"
+#include "expect/product_key.hpp"
 #include "model/health.hpp"
 #include "model/result.hpp"
 #include "model/workloads.hpp"
@@ -48,10 +49,13 @@ std::string expect_key_of(const Result& result) {
   const Floor floor = floor_from(result);
   const ExpectKey& key = check_of(result).expect_key;
   if (key.value_for == nullptr || !result.verified || !result.rate || !covers(floor, result) ||
-      is_thin(result) || rate_source_of(result) != RateSource::kDevice)
+      rate_source_of(result) != RateSource::kDevice)
     return "";
   try {
-    return floor.check + "." + key.value_for(key.parameter == "dtype" ? floor.dtype : floor.op);
+    const std::string value = key.value_for(key.parameter == "dtype" ? floor.dtype : floor.op);
+    if (!is_thin(result)) return floor.check + "." + value;
+    // Parsed first, since a stored report can hold any text.
+    return key_of(product_floor(floor.check, value + " " + floor.shape));
   } catch (const PlanError&) {
     return "";  // work that only a later release knows
   }
@@ -59,7 +63,7 @@ std::string expect_key_of(const Result& result) {
 
 struct DeviceEntry {
   std::set<std::string> gpus;
-  /// A minimum holds for every size and every such device, so it comes from the slowest.
+  /// A minimum holds for many sizes and every such device, so it comes from the slowest.
   std::map<std::string, const Result*> slowest;
 };
 

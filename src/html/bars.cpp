@@ -7,14 +7,10 @@
 #include "html/figures.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
+#include "model/workloads.hpp"
 #include "report/summary.hpp"
 
 namespace assay::html {
-namespace {
-
-constexpr std::size_t kMostBars = 40;
-
-}  // namespace
 
 std::string bar(const std::string& label, double from, double to, const std::string& css_class,
                 const std::string& value, std::optional<double> mark) {
@@ -28,21 +24,52 @@ std::string bar(const std::string& label, double from, double to, const std::str
       escape_html(value));
 }
 
+namespace {
+
+constexpr std::size_t kMostBars = 40, kMostFoldedBars = 500;
+
+/// The bars after the first `open` ones are folded away.
+template <class Item, class Draw>
+std::string bar_list(const std::vector<Item>& items, std::size_t open, const Draw& draw,
+                     const char* css_class = "bars") {
+  const auto list = [&](std::size_t from, std::size_t to) {
+    std::string bars;
+    for (std::size_t i = from; i < std::min(to, items.size()); ++i) bars += draw(items[i]);
+    return fmt::format(R"(<div class="{}">{}</div>)", css_class, bars);
+  };
+  if (items.size() <= open) return list(0, open);
+  const std::size_t rest = items.size() - open;
+  return fmt::format(
+      "{}<details><summary>{} more{}</summary>{}</details>", list(0, open), rest,
+      rest > kMostFoldedBars ? fmt::format(", of which {} are drawn", kMostFoldedBars) : "",
+      list(open, open + kMostFoldedBars));
+}
+
+std::string bar_label(const Report& report, const Result& result) {
+  const std::string place = report.devices.size() > 1 ? place_of(report, result) + " " : "";
+  return place + title_of(result) + (result.params.contains("dtype") ? ", " + result.engine : "");
+}
+
+}  // namespace
+
 std::string place_of(const Report& report, const Result& result) {
   return (report.hosts.size() > 1 ? result.host + " " : "") +
          (report.ranks.size() > 1 ? fmt::format("rank {} ", result.rank) : "") + result.device;
 }
 
 std::string ceiling_bars(const Report& report) {
-  // For a sweep, only the last size is shown.
+  // A sweep of square products or of memory shows its last size, and folds the others away.
   std::vector<const Result*> shown;
+  std::vector<const Result*> folded;
   std::map<std::string, std::size_t> places;
   for (const Result& result : report.results) {
     if (!share_of_ceiling(result)) continue;
     std::string key = place_of(report, result) + result.check + result.engine;
     for (const char* name : {"op", "dtype", "mode", "host_memory"})
       key += text_in(result.params, name);
+    if (!is_plain_square(result)) key += title_of(result);
     const auto [place, added] = places.try_emplace(key, shown.size());
+    if (!added) folded.push_back(shown[place->second]);
     (added ? shown.emplace_back() : shown[place->second]) = &result;
   }
   if (shown.empty() || comparison_of(report) != nullptr) return "";
@@ -51,24 +78,34 @@ std::string ceiling_bars(const Report& report) {
     std::stable_sort(shown.begin(), shown.end(), [](const Result* a, const Result* b) {
       return share_of_ceiling(*a) < share_of_ceiling(*b);
     });
-    shown.resize(kMostBars);
   }
-  std::string bars;
-  for (const Result* result : shown) {
+  const std::size_t open = std::min(shown.size(), kMostBars);
+  shown.insert(shown.end(), folded.begin(), folded.end());
+  const auto draw = [&](const Result* result) {
     const double share = *share_of_ceiling(*result);
-    const std::string place = report.devices.size() > 1 ? place_of(report, *result) + " " : "";
-    const std::string engine = result->params.contains("dtype") ? ", " + result->engine : "";
-    bars += bar(
-        fmt::format("{}{}{}", place, title_of(*result), engine), 0, share, name_of(result->status),
-        format_rate(result->rate->value, result->rate->unit) + " · " + format_percent(share),
-        result->expected ? std::optional(result->expected->value / result->ceiling->value)
-                         : std::nullopt);
-  }
+    return bar(bar_label(report, *result), 0, share, name_of(result->status),
+               format_rate(result->rate->value, result->rate->unit) + " · " +
+                   format_percent(share) + (is_memory_bound(*result) ? " · memory-bound" : ""),
+               result->expected ? std::optional(result->expected->value / result->ceiling->value)
+                                : std::nullopt);
+  };
   return figure(
       "Share of the ceiling",
-      too_many ? fmt::format("the lowest {}", kMostBars)
+      too_many ? "the lowest first"
                : "a full bar is the hardware's limit, and a line marks the lowest rate that passes",
-      R"(<div class="bars">)" + bars + "</div>", true);
+      bar_list(shown, open, draw), true);
+}
+
+std::string rate_bars(const Report& report, const std::string& title,
+                      const std::vector<const Result*>& results) {
+  double highest = 0;
+  for (const Result* result : results) highest = std::max(highest, result->rate->value);
+  if (highest <= 0) return "";
+  const auto draw = [&](const Result* result) {
+    return bar(bar_label(report, *result), 0, result->rate->value / highest, "info",
+               format_rate(result->rate->value, result->rate->unit));
+  };
+  return figure(title, "rate by shape", bar_list(results, kMostBars, draw), true);
 }
 
 std::string change_bars(const Report& report) {
@@ -79,18 +116,16 @@ std::string change_bars(const Report& report) {
   if (changes.empty()) return "";
   std::stable_sort(changes.begin(), changes.end(),
                    [](const Change& a, const Change& b) { return a.ratio < b.ratio; });
-  changes.resize(std::min(changes.size(), kMostBars));
-  std::string bars;
-  for (const Change& change : changes) {
+  const auto draw = [](const Change& change) {
     const char* css_class = change.trend == Trend::kSlower    ? "fail"
                             : change.trend == Trend::kFaster  ? "pass"
                             : change.trend == Trend::kUnclear ? "warn"
                                                               : "info";
-    bars += bar(change.device + " " + change.title, 0.5, *change.ratio - 0.5, css_class,
-                fmt::format("{:+.1f}%", 100 * (*change.ratio - 1)));
-  }
+    return bar(change.device + " " + change.title, 0.5, *change.ratio - 0.5, css_class,
+               fmt::format("{:+.1f}%", 100 * (*change.ratio - 1)));
+  };
   return figure("New rate compared with old", "from -50% to +50%, worst first",
-                R"(<div class="bars centred">)" + bars + "</div>", true);
+                bar_list(changes, kMostBars, draw, "bars centred"), true);
 }
 
 }  // namespace assay::html

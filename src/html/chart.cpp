@@ -14,6 +14,8 @@ namespace {
 constexpr double kWidth = 440, kHeight = 250;
 constexpr double kLeft = 44, kRight = kWidth - 16, kTop = 24, kBottom = kHeight - 38;
 constexpr std::size_t kMostDots = 40;
+/// The rest of a large job is in the tables and in the fleet's distributions.
+constexpr int kMostCharts = 24, kMostPages = 4;
 
 /// A stored report can hold any number.
 bool drawable(const Axis& axis, double value) {
@@ -112,7 +114,7 @@ std::string line_markup(const Line& line, const Scale& x, const Scale& y) {
   const std::vector<Point>& points = line.points;
   std::string svg;
   if (line.style == Line::kJoined || line.style == Line::kDashed) {
-    const auto place = [&](Point each) {
+    const auto place = [&](const Point& each) {
       return fmt::format("{:.1f},{:.1f}", x(each.x), y(each.y));
     };
     svg += fmt::format(R"(<polyline class="{}" points="{}"/>)",
@@ -127,8 +129,10 @@ std::string line_markup(const Line& line, const Scale& x, const Scale& y) {
                          x(point.x) - 0.45 * width, kBottom - height, 0.9 * width, height);
     } else if (line.style == Line::kDots ||
                (line.style == Line::kJoined && points.size() <= kMostDots)) {
-      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"/>)", x(point.x), y(point.y),
-                         line.style == Line::kDots ? 3.5 : 2.2);
+      svg += fmt::format(
+          R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"{}>)", x(point.x), y(point.y),
+          line.style == Line::kDots ? 3.5 : 2.2,
+          point.label.empty() ? "/" : "><title>" + escape_html(point.label) + "</title></circle");
     }
   }
   return fmt::format(R"(<g class="{}">{}</g>)", shade_class(line.shade), svg);
@@ -204,6 +208,32 @@ std::string draw_chart(Chart chart) {
                             R"(<ul class="legend">{}</ul>)",
                             kWidth, kHeight, escape_html(chart.title), svg,
                             marks_markup(chart.marks, x), legend));
+}
+
+std::string draw_charts(const std::vector<Chart>& charts) {
+  std::string figures;
+  int drawn = 0;
+  std::uint64_t left_out = 0;
+  for (const Chart& chart : charts) {
+    int pages = 0;
+    for (const Line& line : chart.lines) {
+      if (line.shade >= 0 && !line.points.empty())
+        pages = std::max(pages, line.shade / kShades + 1);
+    }
+    const int shown = pages > 0 && ++drawn <= kMostCharts ? std::min(pages, kMostPages) : 0;
+    left_out += pages - shown;
+    for (int page = 0; page < shown; ++page) {
+      Chart part{chart.title, chart.note, chart.x, chart.y, {}, chart.marks};
+      if (pages > 1) part.title += fmt::format(" ({} of {})", page + 1, pages);
+      for (const Line& line : chart.lines) {
+        if (line.shade < 0 || line.shade / kShades == page) part.lines.push_back(line);
+      }
+      figures += draw_chart(part);
+    }
+  }
+  if (left_out == 0) return figures;
+  return figures + figure(counted(left_out, "more chart") + " of this kind",
+                          "left out for length; the JSON and the CSV have every result", "");
 }
 
 }  // namespace assay::html

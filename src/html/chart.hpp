@@ -23,6 +23,7 @@ struct Axis {
 
 struct Point {
   double x, y;
+  std::string label{};  // shown when the pointer rests on it
 };
 
 inline constexpr int kShades = 8;
@@ -51,5 +52,8 @@ struct Chart {
 
 /// Empty if there is no point to draw.
 std::string draw_chart(Chart chart);
+/// A chart with more than kShades shades continues in further ones, each with the lines that have
+/// no shade of their own. If there are too many charts, a last card says how many are left out.
+std::string draw_charts(const std::vector<Chart>& charts);
 
 }  // namespace assay::html

@@ -4,12 +4,16 @@
 #include <assay/report.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace assay::html {
 
 std::string ceiling_bars(const Report& report);
 std::string change_bars(const Report& report);
 std::string side_by_side_bars(const Report& report);
+/// A bar for each of these rates, which have one unit.
+std::string rate_bars(const Report& report, const std::string& title,
+                      const std::vector<const Result*>& results);
 
 std::string size_charts(const Report& report);
 std::string memory_charts(const Report& report);

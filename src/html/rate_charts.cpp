@@ -1,85 +1,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <cstddef>
 
 #include "html/chart.hpp"
 #include "html/figures.hpp"
-#include "model/check.hpp"
+#include "html/grouping.hpp"
+#include "model/dtype.hpp"
 #include "model/names.hpp"
 #include "model/result.hpp"
 
 namespace assay::html {
 namespace {
 
-using Results = std::vector<const Result*>;
-using Groups = std::vector<std::pair<std::string, Results>>;
-
-/// The rest of a large job is in the tables and in the fleet's distributions.
-constexpr std::size_t kMostCharts = 12;
 constexpr std::size_t kMostPoints = 400;
-
-/// In the order of their first results. An empty key leaves a result out.
-template <class Key>
-Groups group_results(const Results& results, std::size_t most, const Key& key_of) {
-  Groups groups;
-  for (const Result* result : results) {
-    const std::string key = key_of(*result);
-    const auto group = std::find_if(groups.begin(), groups.end(),
-                                    [&](const auto& each) { return each.first == key; });
-    if (group != groups.end()) {
-      group->second.push_back(result);
-    } else if (!key.empty() && groups.size() < most) {
-      groups.emplace_back(key, Results{result});
-    }
-  }
-  return groups;
-}
-
-Results results_with_rate(const Report& report, const std::set<Plot>& plots) {
-  Results results;
-  for (const Result& result : report.results) {
-    if (result.rate && plots.contains(check_of(result).plot) && !result.params.contains("cpu_node"))
-      results.push_back(&result);
-  }
-  return results;
-}
-
-Groups by_device(const Report& report, const Results& results) {
-  return group_results(results, kMostCharts,
-                       [&](const Result& each) { return place_of(report, each); });
-}
-
-double param(const Result& result, const char* name) {
-  return number_in(result.params, name).value_or(0);
-}
-
-double cube_size(const Result& result) {
-  return std::cbrt(param(result, "m") * param(result, "n") * param(result, "k"));
-}
 
 double working_set(const Result& result) {
   const std::string op = text_in(result.params, "op");
   return param(result, "bytes") * (op == "copy" ? 2 : op == "triad" ? 3 : 1);
-}
-
-/// Only where some line has two sizes to join.
-std::string draw_sweep(const Chart& chart) {
-  const bool any = std::any_of(chart.lines.begin(), chart.lines.end(), [](const Line& line) {
-    return line.style == Line::kJoined && line.points.front().x != line.points.back().x;
-  });
-  return any ? draw_chart(chart) : "";
-}
-
-Line ceiling_line(const Results& results, double (*x_of)(const Result&)) {
-  std::map<double, double> highest;
-  for (const Result* each : results) {
-    if (each->ceiling) highest[x_of(*each)] = std::max(highest[x_of(*each)], each->ceiling->value);
-  }
-  Line line{"ceiling", kMutedShade, Line::kDashed};
-  for (const auto& [x, y] : highest) line.points.push_back({x, y});
-  return line;
 }
 
 std::vector<Mark> cache_marks(const Report& report, const Result& result) {
@@ -100,59 +38,6 @@ std::vector<Mark> cache_marks(const Report& report, const Result& result) {
   return marks;
 }
 
-/// Operations for each byte that must cross the memory bus, and operations a second.
-Point roofline_point(const Result& result) {
-  const double n = param(result, "n");
-  if (const auto operations_of = check_of(result).operations) {
-    const double rate = result.seconds ? operations_of(result) / result.seconds->median : 0;
-    return {rate / result.rate->value, rate};
-  }
-  const double m = param(result, "m");
-  const double k = param(result, "k");
-  const Dtype dtype = named<Dtype>(text_in(result.params, "dtype")).value_or(Dtype::kFp32);
-  const double bytes = (m * k + k * n + m * n) * info_of(dtype).element_bytes;
-  return {operations(dtype, {1, 1, 1}) * m * n * k / bytes, result.rate->value};
-}
-
-std::string roofline(const std::string& place, const Results& results) {
-  double bandwidth = 0;
-  for (const Result* result : results) {
-    if (result->level == "memory" && result->rate->unit == "B/s")
-      bandwidth =
-          std::max({bandwidth, result->rate->value, result->ceiling.value_or(Ceiling{}).value});
-  }
-  Chart chart{"Roofline", place, {"", "operations per byte", Axis::kLog}, {"op/s", "", Axis::kLog}};
-  const auto kind = [](const Result& each) {
-    return check_of(each).operations != nullptr ? each.check
-           : each.ceiling                       ? text_in(each.params, "dtype")
-                                                : "";
-  };
-  int shade = 0;
-  bool any_roof = false;
-  for (const auto& [label, own] : group_results(results, kShades, kind)) {
-    Line dots{label, shade++, Line::kDots};
-    double peak = 0;
-    double reach = 1000;
-    for (const Result* result : own) {
-      dots.points.push_back(roofline_point(*result));
-      if (check_of(*result).kind == CheckKind::kCompute && result->ceiling)
-        peak = std::max(peak, result->ceiling->value);
-      reach = std::max(reach, dots.points.back().x);
-    }
-    if (peak > 0 && bandwidth > 0) {
-      const double start = std::min(0.1, peak / bandwidth);
-      chart.lines.push_back(
-          {"",
-           dots.shade,
-           Line::kDashed,
-           {{start, start * bandwidth}, {peak / bandwidth, peak}, {reach, peak}}});
-      any_roof = true;
-    }
-    chart.lines.push_back(dots);
-  }
-  return any_roof ? draw_chart(chart) : "";
-}
-
 /// Downsamples, keeping the lowest and highest point of each run so that no dip is lost.
 std::vector<Point> downsample(const std::vector<Point>& points) {
   if (points.size() <= kMostPoints) return points;
@@ -161,7 +46,7 @@ std::vector<Point> downsample(const std::vector<Point>& points) {
   for (auto from = points.begin(); from != points.end();) {
     const auto to = from + std::min(run, points.end() - from);
     const auto [low, high] =
-        std::minmax_element(from, to, [](Point a, Point b) { return a.y < b.y; });
+        std::minmax_element(from, to, [](const Point& a, const Point& b) { return a.y < b.y; });
     kept.insert(kept.end(), {*low, *high});
     from = to;
   }
@@ -169,8 +54,8 @@ std::vector<Point> downsample(const std::vector<Point>& points) {
 }
 
 template <class Figure>
-std::string time_line(const Report& report, const Results& burns, const std::string& what,
-                      const Axis& y, const Figure& figure_of) {
+Chart time_line(const Report& report, const ResultList& burns, const std::string& what,
+                const Axis& y, const Figure& figure_of) {
   Chart chart{"Burn: " + what, title_of(*burns[0]), {"s", "time"}, y};
   Line errors{"wrong answers", kAlarmShade, Line::kDots};
   for (const Result* burn : burns) {
@@ -185,38 +70,13 @@ std::string time_line(const Report& report, const Results& burns, const std::str
   }
   errors.points = downsample(errors.points);
   chart.lines.push_back(errors);
-  return draw_chart(chart);
+  return chart;
 }
 
 }  // namespace
 
-std::string size_charts(const Report& report) {
-  std::string figures;
-  const auto type_of = [](const Result& each) { return text_in(each.params, "dtype"); };
-  for (const auto& [dtype, results] :
-       group_results(results_with_rate(report, {Plot::kByMatrixSize}), kMostCharts, type_of)) {
-    const auto name = [&](const Result& each) {
-      const bool raced = has_metric(each, Metric::kTrialRate, each.engine);
-      return place_of(report, each) + " " + (raced ? "fastest engine" : each.engine) +
-             (text_in(each.params, "op") == "tensordot" ? " tensordot" : "");
-    };
-    Chart chart{"GEMM " + dtype,
-                "rate by size",
-                {"size", "matrix size", Axis::kLog},
-                {results[0]->rate->unit}};
-    for (const auto& [label, own] : group_results(results, kShades, name)) {
-      Line line{label, static_cast<int>(chart.lines.size())};
-      for (const Result* each : own) line.points.push_back({cube_size(*each), each->rate->value});
-      chart.lines.push_back(line);
-    }
-    chart.lines.push_back(ceiling_line(results, cube_size));
-    figures += draw_sweep(chart);
-  }
-  return figures;
-}
-
 std::string memory_charts(const Report& report) {
-  std::string figures;
+  std::vector<Chart> charts;
   const auto name = [](const Result& each) {
     const std::string op = text_in(each.params, "op");
     return op == "alloc" ? "" : op + " " + text_in(each.params, "host_memory");
@@ -227,7 +87,7 @@ std::string memory_charts(const Report& report) {
     Chart bandwidth{
         "Bandwidth", place + "; vertical lines mark the cache sizes", x, {"B/s", "", Axis::kLog}};
     Chart latency{"Latency", bandwidth.note, x, {"s", "", Axis::kLog}};
-    for (const auto& [label, own] : group_results(results, kShades, name)) {
+    for (const auto& [label, own] : group_results(results, name)) {
       Chart& chart = has_metric(*own[0], Metric::kLatencySeconds) ? latency : bandwidth;
       Line line{label, static_cast<int>(chart.lines.size())};
       for (const Result* each : own) {
@@ -239,22 +99,15 @@ std::string memory_charts(const Report& report) {
       chart.marks = cache_marks(report, *own[0]);
     }
     bandwidth.lines.push_back(ceiling_line(results, working_set));
-    figures += draw_sweep(bandwidth) + draw_sweep(latency);
+    for (const Chart* chart : {&bandwidth, &latency}) {
+      if (is_sweep(*chart)) charts.push_back(*chart);
+    }
   }
-  return figures;
-}
-
-std::string rooflines(const Report& report) {
-  std::string figures;
-  for (const auto& [place, own] : by_device(
-           report, results_with_rate(
-                       report, {Plot::kByMatrixSize, Plot::kByWorkingSet, Plot::kRooflineOnly})))
-    figures += roofline(place, own);
-  return figures;
+  return draw_charts(charts);
 }
 
 std::string burn_charts(const Report& report) {
-  Results burns;
+  ResultList burns;
   for (const Result& result : report.results) {
     if (!result.series.empty()) burns.push_back(&result);
   }
@@ -262,17 +115,23 @@ std::string burn_charts(const Report& report) {
   std::stable_partition(burns.begin(), burns.end(),
                         [](const Result* each) { return each->status != Status::kPass; });
   std::string figures;
-  const auto type_of = [](const Result& each) { return text_in(each.params, "dtype"); };
-  for (auto& [dtype, own] : group_results(burns, kMostCharts, type_of)) {
-    own.resize(std::min<std::size_t>(own.size(), kShades));
+  for (const auto& [dtype, all] : by_type(burns)) {
     const std::string unit(rate_unit(named<Dtype>(dtype).value_or(Dtype::kFp32)));
-    figures += time_line(report, own, "rate", {unit}, [](const Interval& at) { return at.rate; });
-    figures += time_line(report, own, "temperature", {"°C", "", Axis::kTight},
-                         [](const Interval& at) { return at.temperature_celsius; });
-    figures +=
-        time_line(report, own, "clock", {"Hz"}, [](const Interval& at) { return at.clock_hertz; });
-    figures +=
-        time_line(report, own, "power", {"W"}, [](const Interval& at) { return at.power_watts; });
+    std::vector<Chart> charts;
+    // Divided here, so that each chart marks only its own devices' wrong answers.
+    for (std::ptrdiff_t first = 0; first < std::ssize(all); first += kShades) {
+      const ResultList own(all.begin() + first,
+                           all.begin() + std::min(first + kShades, std::ssize(all)));
+      const auto add = [&](const char* what, const Axis& y, auto member) {
+        charts.push_back(
+            time_line(report, own, what, y, [=](const Interval& at) { return at.*member; }));
+      };
+      add("rate", {unit}, &Interval::rate);
+      add("temperature", {"°C", "", Axis::kTight}, &Interval::temperature_celsius);
+      add("clock", {"Hz"}, &Interval::clock_hertz);
+      add("power", {"W"}, &Interval::power_watts);
+    }
+    figures += draw_charts(charts);
   }
   return figures;
 }

@@ -64,6 +64,37 @@ TEST(Products, AWrongChecksumCannotHideAWrongElement) {
   EXPECT_THAT(evidence_of_wrong(run), HasSubstr("a checksum of row"));
 }
 
+TEST(Products, EveryProductOfABatchIsVerified) {
+  const std::string batch =
+      "assay gemm --device cpu --engine native --sizes 16x64x24 --batch 9 --transpose b --iters 20 "
+      "--warmup 0";
+  for (const auto& [defect, product] :
+       {std::pair{"short-batch", 8U}, {"one-b-for-all", 1U}, {"wrong-in-batch", 1U}}) {
+    const Measured run = measure(with_defect(defect) + batch);
+    EXPECT_THAT(evidence_of_wrong(run), HasSubstr("of the batch")) << defect;
+    EXPECT_EQ(run.report.results.at(0).mismatch.value().product, product) << defect;
+  }
+  EXPECT_THAT(evidence_of_wrong(measure(with_defect("last-bit-once") + batch)),
+              HasSubstr("differ in product 0 of the batch"));
+  const Result healthy = measure(with_defect("none") + batch).report.results.at(0);
+  EXPECT_DOUBLE_EQ(healthy.rate.value().value * healthy.seconds->median, 9 * 2 * 16 * 64 * 24);
+}
+
+TEST(Products, TheCeilingIsTheLowerOfTwoLimits) {
+  const Report report =
+      measure("assay gemm --device cpu --engine native --sizes 1..2x512x512,64 --iters 2").report;
+  ASSERT_EQ(report.results.size(), 3U);
+  for (const Result& result : report.results) {
+    const Ceiling& ceiling = result.ceiling.value();
+    const double compute = ceiling.compute_limit.value(), memory = ceiling.memory_limit.value();
+    EXPECT_EQ(ceiling.value, std::min(compute, memory));
+    EXPECT_EQ(bound_text(result), memory < compute ? "memory" : "compute");
+  }
+  if (!report.hosts.at(0).caches.empty()) {
+    EXPECT_THAT(report.results[2].level.value(), ContainsRegex("^L"));
+  }
+}
+
 TEST(Products, ABurnNamesTheSpreadAndChecksItsFirstAnswer) {
   const std::string burn = "assay burn --device cpu --n 300 --iters 8";
   const Measured bit = measure(with_defect("weak-bit") + burn);

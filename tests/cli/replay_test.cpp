@@ -36,6 +36,7 @@ TEST(Replay, RepeatsTheWorkOfEveryCheckThatMeasuresOneDevice) {
   for (const char* arguments :
        {"gemm --dtype int8,c64 --sizes 16,8x24x40 --op both --engine native --seed 7",
         "gemm --tensors 4x8x2,2x6x8 --axes 1,2:2,0 --threads 1",
+        "gemm --sizes 2x24x40 --batch 3 --transpose ab --engine native",
         "gemm --sizes 16 --isa generic --engine native", "gemm --sizes 16 --engine blas",
         "memory --op alloc,fill,copy,read,triad,latency --sizes 64KiB",
         "pipeline --n 1000 --mode all", "burn --n 32 --dtype fp64 --memory 8MiB --max-temp 150",

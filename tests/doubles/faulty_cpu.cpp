@@ -48,6 +48,8 @@ void corrupt_gemm(assay_job* job, const assay_matrix* operands) {
   if (has("overrun")) bits[count] = 0;
   if (has("underrun")) bits[-1] = 0;
   if (has("wrong-on-real-data") && random_inputs) data_of<float>(c)[count - 1] += 0.01F;
+  // The second product of a batch, whose output fills whole blocks of 256 bytes.
+  if (has("wrong-in-batch") && random_inputs) data_of<float>(c)[count + 70] += 0.01F;
   if (has("wrong-core") && alone_on_cpu_1()) data_of<float>(c)[5] += 1;
   for (std::uint64_t at = 0; has("flaky-core") && runs > 6 && at < count; at += 97) {
     if (real->locate(job, at / c.cols, at % c.cols) == 1) {
@@ -95,6 +97,8 @@ assay_status prepare(assay_device* device, const assay_work* work, const assay_m
     changed.axis_count = 1;
     changed.axes[0] = {operands[0].rows * operands[0].cols, 1, 1};
   }
+  if (has("short-batch") && work->batch > 2) --changed.batch;
+  if (has("one-b-for-all")) changed.batch_strides[1] = 0;
   const assay_status status = real->prepare(device, &changed, operands, job, kernel);
   ops[*job] = work->op;
   return status;
