@@ -119,6 +119,27 @@ bool exceeds_link_speed(const Subject& subject) {
           }).empty();
 }
 
+/// Whether a product has some tens of microseconds of work for each thread.
+bool is_divisible(const Result& result) {
+  const auto extent = [&](const char* key) { return number_in(result.params, key).value_or(0); };
+  const double outputs = extent("m") * extent("n") * std::max(extent("batch"), 1.0);
+  return outputs >= 64 * threads_of(result) && outputs * extent("k") >= 0x1p18 * threads_of(result);
+}
+
+std::optional<Factor> lost_time_factor(const Subject& subject, const Result& result) {
+  const auto obtained = metric_of(result, Metric::kCpuOverWall);
+  // A library may use fewer threads than it is given, and so may small work.
+  if (!obtained || result.engine != "native" ||
+      !(fills_device(subject.device, result) || is_divisible(result)))
+    return std::nullopt;
+  if (result.fall && !result.fall->during.cpus.empty()) return std::nullopt;
+  const double share = *obtained / available_cpus(subject, result);
+  if (share >= kBusyShare) return std::nullopt;
+  return Factor{
+      fmt::format("other processes or guests took {} of the CPU time", format_percent(1 - share)),
+      share};
+}
+
 }  // namespace
 
 const CpuList* allowed_cpus(const Subject& subject) {
@@ -153,16 +174,7 @@ std::optional<Factor> quota_factor(const Subject& subject, const Result& result)
 }
 
 std::optional<Factor> busy_factor(const Subject& subject, const Result& result) {
-  const auto obtained = metric_of(result, Metric::kCpuOverWall);
-  // A library may use fewer threads than it is given.
-  if (!obtained || result.engine != "native" || !fills_device(subject.device, result))
-    return std::nullopt;
-  if (result.fall && !result.fall->during.cpus.empty()) return std::nullopt;
-  const double share = *obtained / available_cpus(subject, result);
-  if (share >= kBusyShare) return std::nullopt;
-  return Factor{
-      fmt::format("other processes or guests took {} of the CPU time", format_percent(1 - share)),
-      share};
+  return fills_device(subject.device, result) ? lost_time_factor(subject, result) : std::nullopt;
 }
 
 std::optional<Factor> clock_factor(const Subject& subject, const Result& result) {
@@ -224,7 +236,7 @@ std::optional<Factor> sharing_factor(const Subject& /*subject*/, const Result& r
 }
 
 std::vector<Factor> factors_of(const Subject& subject, const Result& result, bool against_history) {
-  std::vector causes{quota_factor,        busy_factor,        swap_factor,    library_factor,
+  std::vector causes{quota_factor,        lost_time_factor,   swap_factor,    library_factor,
                      sharing_factor,      power_limit_factor, thermal_factor, ecc_factor,
                      locked_clock_factor, lost_cpus_factor};
   if (against_history) causes.insert(causes.begin(), {mask_factor, clock_factor});

@@ -76,12 +76,12 @@ std::optional<Ceiling> bandwidth_for(CheckContext& context, const GemmProblem& p
   try {
     ReadProbe probe(context, problem, static_cast<std::uint64_t>(bytes));
     Ceiling best = probe.bandwidth(seconds);
+    if (best.source != CeilingSource::kMeasured) return best;
     // Other load can only slow a probe, and it did if the product itself read faster.
-    for (int i = 0; i < 4 && best.source == CeilingSource::kMeasured &&
-                    best.value < bytes / result.seconds->median;
-         ++i) {
+    const double by_product = bytes / result.seconds->median;
+    for (int i = 0; i < 4 && best.value < by_product; ++i)
       best.value = std::max(best.value, probe.bandwidth(2 * seconds).value);
-    }
+    best.value = std::max(best.value, by_product);
     return best;
   } catch (const DeviceError& error) {
     if (error.status() != ASSAY_UNSUPPORTED) throw;

@@ -64,6 +64,16 @@ TEST(Shapes, AFewRowsAreJudgedAgainstTheMemoryLimit) {
   EXPECT_THAT(codes_of(cpu_with({few_rows(1, 0.15)})), ElementsAre("below-expected"));
 }
 
+TEST(Shapes, OtherLoadExplainsASlowThinProduct) {
+  Result slow = few_rows(1, 0.02);
+  slow.metrics["measurements"] = std::uint64_t{2};
+  EXPECT_EQ(verdict_on(cpu_with({slow})), Verdict::kFail);
+  slow.metrics["cpu_over_wall"] = 0.5;
+  const Report busy = diagnose(cpu_with({slow}));
+  EXPECT_EQ(busy.verdict, Verdict::kWarn);
+  EXPECT_THAT(finding(busy, "below-expected").evidence, HasSubstr("took 75% of the CPU time"));
+}
+
 TEST(Shapes, OtherMemoryBoundProductsHaveNoMinimum) {
   Result cached = few_rows(1, 0.01), by_library = cached;
   cached.level = "L3";
