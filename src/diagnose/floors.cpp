@@ -21,6 +21,7 @@ constexpr double kModestGemmFloor = 0.2;
 constexpr double kFloorOfBaseline = 0.85;
 
 constexpr const char* kTooSmall = "the work is too small to load the device fully";
+constexpr const char* kTooThin = "no minimum is known for thin products or batches of small ones";
 constexpr const char* kUnknownDevice = "no minimum is known for this device, engine and type";
 
 Minimum minimum_of(const Device& device, const Result& result) {
@@ -47,7 +48,7 @@ Minimum product_minimum(const Device& device, const Result& result) {
     return {streams_from_memory(device, result) ? kStreamFloor : 0,
             "memory limits this shape, and no minimum is known for it"};
   }
-  const char* why_none = large ? kUnknownDevice : kTooSmall;
+  const char* why_none = large ? kUnknownDevice : is_thin(result) ? kTooThin : kTooSmall;
   if (large && result.ceiling && result.ceiling->healthy_share)
     return {kMinimumOfHealthy * *result.ceiling->healthy_share};
   // Matrix units and bit-packed work wait for memory, far below a loop on registers.

@@ -31,11 +31,14 @@ std::string main_table(const ResultList& results, bool color) {
   // The share says what the ceiling is. The engine is needed where it tells two rows apart.
   std::set<std::string> titles;
   for (const Row& row : rows) titles.insert(row[0].text);
-  std::string alignment = titles.size() == rows.size() ? "llLrrrRr" : "lllrrrRr";
-  // A product is taken to be bound by compute, unless the table says otherwise.
-  const bool by_memory =
-      std::ranges::any_of(results, [](const Result* each) { return is_memory_bound(*each); });
-  return table(rows, alignment + (by_memory ? "ll" : "Ll"), color);
+  std::string alignment = titles.size() == rows.size() ? "llLrrrRrLl" : "lllrrrRrLl";
+  // A product is taken to be bound by compute, unless the table says otherwise. Then the bound
+  // matters more than the time.
+  if (std::ranges::any_of(results, [](const Result* each) { return is_memory_bound(*each); })) {
+    alignment[3] = 'R';
+    alignment[8] = 'l';
+  }
+  return table(rows, alignment, color);
 }
 
 /// The reasons that the table has no room for; failures have findings.
