@@ -18,7 +18,7 @@ target_include_directories(cpu_gemm_reference PRIVATE "${PROJECT_SOURCE_DIR}/plu
 target_link_libraries(cpu_gemm_reference PRIVATE assay_sdk)
 
 assay_add_test(cpu_gemm
-  ceiling_test.cpp driver_test.cpp engines_test.cpp kernels_test.cpp plan_test.cpp)
+  ceiling_test.cpp driver_test.cpp engines_test.cpp few_rows_test.cpp kernels_test.cpp plan_test.cpp)
 target_link_libraries(cpu_gemm PRIVATE assay_cpu_gemm cpu_gemm_model cpu_gemm_reference)
 
 # add_double(NAME SOURCE DEFINITIONS...) gives the tests the library's path as ASSAY_<NAME>.
@@ -41,3 +41,8 @@ add_test(NAME Kernels.ShareNoCodeWithOtherPaths
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:assay_cpu_gemm_kernels>"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/linkage.cmake)
 set_tests_properties(Kernels.ShareNoCodeWithOtherPaths PROPERTIES LABELS cpu_gemm)
+
+# A benchmark, which no test runs.
+add_executable(gemm_race "${PROJECT_SOURCE_DIR}/bench/gemm_race.cpp")
+target_link_libraries(gemm_race PRIVATE assay_cpu_gemm assay_cpu_stream fmt::fmt)
+set_target_properties(gemm_race PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}")

@@ -1,5 +1,5 @@
 # Each file of kernels/ alone is built for its instruction set; catalog.cpp picks one at run time.
-set(kernels baseline transpose)
+set(kernels baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND kernels avx2 avx_vnni avx512 avx512_vnni avx512_bf16 amx)
   set(avx2_flags -mavx2 -mfma -mf16c)
@@ -34,7 +34,10 @@ if(ASSAY_ALIGNS_JUMPS)
 endif()
 
 add_library(assay_cpu_gemm_driver OBJECT
-  blas.cpp catalog.cpp ceiling.cpp driver.cpp engines.cpp library.cpp native.cpp onednn.cpp plan.cpp)
+  blas.cpp catalog.cpp ceiling.cpp driver.cpp engines.cpp few_rows.cpp library.cpp native.cpp
+  onednn.cpp plan.cpp kernels/transpose.cpp)
+set_source_files_properties(kernels/transpose.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(assay_cpu_gemm_driver PRIVATE assay_cpu_machine)
 target_compile_definitions(assay_cpu_gemm_driver PRIVATE
   ASSAY_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")

@@ -1,7 +1,6 @@
 #include "driver.hpp"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "operand.hpp"
@@ -238,26 +237,7 @@ std::vector<StripOwners> owners_for(const Kernel& kernel, const CacheGroup& grou
   return owners;
 }
 
-constexpr uint64_t kHugePage = uint64_t{2} << 20;
-
 }  // namespace
-
-void Barrier::wait_for(int threads) {
-  const unsigned round = round_.load(kRelaxed);
-  if (arrived_.fetch_add(1, std::memory_order_acq_rel) == threads - 1) {
-    arrived_.store(0, kRelaxed);
-    round_.store(round + 1, std::memory_order_release);
-    return;
-  }
-  // Waits are short, unless the missing thread is waiting for this CPU.
-  constexpr uint64_t kSpins = 200;
-  for (uint64_t spins = 0; round_.load(std::memory_order_acquire) == round; ++spins) {
-    if (spins >= kSpins) std::this_thread::yield();
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#endif
-  }
-}
 
 // Groups are stored in thread order, which matches the first-touch order of Pages.
 // Whole huge pages let a chunk of B fill the sets of a physically indexed cache evenly.

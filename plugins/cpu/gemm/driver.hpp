@@ -9,6 +9,7 @@
 
 #include "../pages.hpp"
 #include "../team.hpp"
+#include "barrier.hpp"
 #include "plan.hpp"
 
 namespace assay::cpu::gemm {
@@ -17,15 +18,6 @@ namespace assay::cpu::gemm {
 /// while the other is in use. It fills two cache lines, since CPUs fetch them in pairs.
 struct alignas(128) WorkCounter {
   std::array<std::atomic<std::uint64_t>, 2> next{};
-};
-
-class Barrier {
- public:
-  void wait_for(int threads);
-
- private:
-  alignas(128) std::atomic<int> arrived_ = 0;
-  std::atomic<unsigned> round_ = 0;
 };
 
 /// Which member of its group took each strip of a share.

@@ -43,6 +43,49 @@ struct Strip {
   bool first, last;  // which pass over k this is
 };
 
+/// The most steps in a slab of a B that is stored by rows.
+constexpr std::size_t kSlabSteps = 64;
+/// The most columns that are read side by side, of a B that is stored by columns.
+constexpr std::size_t kSlabTileCols = 6;
+
+/// A part of B where it lies in the operand, and the few rows of A that multiply it.
+struct Slab {
+  const std::byte* a;
+  std::size_t a_stride;
+  const std::byte* b;
+  std::size_t b_stride;  // between rows or between columns, as B is stored
+  std::size_t rows, cols, depth;
+  /// Room for `sums_rows` + kSlabTileCols rows of whole runs, and of kSlabSteps at least.
+  std::byte* packed;
+  /// For each FewRowsKernel::cols columns in turn, `sums_rows` rows of that many sums.
+  std::byte* sums;
+  std::size_t sums_rows;
+};
+
+/// Sums in a Slab's order from one or more ranges of k, and their place in C.
+struct BlockSums {
+  const std::byte* sums;
+  std::size_t sums_rows;
+  std::size_t parts, part_stride;
+  std::size_t rows, cols;
+  std::byte* c;
+  std::size_t c_stride;
+};
+
+struct SlabLoop {
+  std::size_t (*padded_rows)(std::size_t rows);
+  /// Adds the slab's product to its sums, and prefetches what follows it in memory.
+  void (*add)(const Slab& slab);
+};
+
+struct FewRowsKernel {
+  std::size_t cols;
+  std::size_t run_depth;  // the elements in kRunSteps words
+  std::size_t lane_bytes;
+  SlabLoop by_rows, by_columns;  // as B is stored
+  void (*store)(const BlockSums& block);
+};
+
 /// Random bits that are ordinary numbers in every format: a tile row or two of them for AMX.
 struct alignas(64) Noise {
   std::uint16_t halves[2048];
@@ -67,6 +110,7 @@ struct Kernel {
   /// Where not null, a thread calls these before and after the two above.
   void (*enter)();
   void (*leave)();
+  const FewRowsKernel* few_rows;  // or null
 };
 
 /// One instruction path's kernels.

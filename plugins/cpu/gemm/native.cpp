@@ -1,8 +1,11 @@
 // The engine `native`: assay's own kernels.
+#include <optional>
+
 #include "catalog.hpp"
 #include "ceiling.hpp"
 #include "driver.hpp"
 #include "engine.hpp"
+#include "few_rows.hpp"
 #include "plan.hpp"
 
 namespace assay::cpu::gemm {
@@ -12,6 +15,17 @@ Choice choose(const GemmContext& context, assay_dtype dtype) {
   const std::vector<Choice> choices = kernels_for(dtype, context.isas);
   if (choices.empty()) throw sdk::Failure(ASSAY_UNSUPPORTED, "the CPU has no kernel for the type");
   return choices.front();
+}
+
+/// The best kernel that has loops for few rows, if the work suits them.
+std::optional<Choice> choose_for_few_rows(const GemmContext& context, const assay_work& work) {
+  // Faster instructions that need B packed win as soon as memory is no longer the limit.
+  std::uint64_t most_rows = 64;
+  for (const Choice& choice : kernels_for(work.dtype, context.isas)) {
+    if (choice.kernel->few_rows != nullptr && has_few_rows(work, most_rows)) return choice;
+    most_rows = work.dtype == ASSAY_INT8 ? 4 : 8;
+  }
+  return std::nullopt;
 }
 
 Plan balanced_plan(const Team& team, const Kernel& kernel, const assay_work& work) {
@@ -51,12 +65,41 @@ class NativeJob : public sdk::Job {
   Driver driver_;
 };
 
+class FewRowsJob : public sdk::Job {
+ public:
+  FewRowsJob(const Team& team, Choice choice, const assay_work& work)
+      : team_(team),
+        choice_(choice),
+        driver_(team, plan_few_rows(team.layout(), *choice.kernel->few_rows, work)) {}
+
+  [[nodiscard]] std::string kernel() const override {
+    return std::string(name_of(choice_.isa)) + " few rows";
+  }
+
+  void run(const assay_matrix* operands, std::uint64_t iterations, std::uint64_t) override {
+    driver_.multiply(operands, iterations);
+  }
+
+  assay_ceiling ceiling(double seconds) override {
+    return measure_ceiling(team_, {choice_}, seconds);
+  }
+
+ private:
+  const Team& team_;
+  Choice choice_;
+  FewRowsDriver driver_;
+};
+
 }  // namespace
 
 assay_layout native_layout(const GemmContext& context, const assay_work& work) {
-  const Choice choice = choose(context, work.dtype);
+  const std::optional<Choice> few_rows = choose_for_few_rows(context, work);
+  const Choice choice = few_rows.value_or(choose(context, work.dtype));
+  const ThreadLayout& threads = context.team->layout();
   assay_layout layout = sdk::plain_layout(work.dtype);
-  layout.scratch_bytes = scratch_bytes(make_plan(context.team->layout(), *choice.kernel, work));
+  layout.scratch_bytes = few_rows
+                             ? scratch_bytes(plan_few_rows(threads, *choice.kernel->few_rows, work))
+                             : scratch_bytes(make_plan(threads, *choice.kernel, work));
   layout.deterministic = 1;
   // Rounding to odd errs as much as rounding to nearest with one bit less.
   if (choice.isa == Isa::kNeonBf16) --layout.accumulator_bits;
@@ -64,6 +107,9 @@ assay_layout native_layout(const GemmContext& context, const assay_work& work) {
 }
 
 std::unique_ptr<sdk::Job> prepare_native(const GemmContext& context, const assay_work& work) {
+  if (const std::optional<Choice> choice = choose_for_few_rows(context, work)) {
+    return std::make_unique<FewRowsJob>(*context.team, *choice, work);
+  }
   return std::make_unique<NativeJob>(*context.team, choose(context, work.dtype), work);
 }
 

@@ -112,9 +112,7 @@ std::vector<CacheGroup> single_threads(const ThreadLayout& layout) {
 }
 
 /// What a chunk of B may take of the second cache, through which A and C also pass.
-uint64_t chunk_bytes(const Caches& caches) {
-  return portion(caches.l2_bytes, caches.l2_threads, 256 * kKiB) * 7 / 16;
-}
+uint64_t chunk_bytes(const Caches& caches) { return l2_share(caches) * 7 / 16; }
 
 /// Deep passes visit C less often. The limits are that a strip of A fits the first cache, and that
 /// a chunk has enough panels to fetch the next strip, at two rows a panel.
@@ -168,6 +166,10 @@ void size_blocks(const Caches& caches, const Plan& plan, CacheGroup& group) {
 }
 
 }  // namespace
+
+uint64_t l2_share(const Caches& caches) {
+  return portion(caches.l2_bytes, caches.l2_threads, 256 * kKiB);
+}
 
 uint64_t even_piece(uint64_t total, uint64_t most, uint64_t grain) {
   const uint64_t grains = std::max<uint64_t>(divide_up(total, grain), 1);

@@ -26,6 +26,11 @@ constexpr std::uint64_t round_up(std::uint64_t count, std::uint64_t multiple) {
   return divide_up(count, multiple) * multiple;
 }
 
+constexpr std::uint64_t kHugePage = std::uint64_t{2} << 20;
+
+/// One thread's part of its second-level cache.
+std::uint64_t l2_share(const Caches& caches);
+
 /// The size of the fewest equal pieces, in multiples of `grain`, that are no larger than `most`.
 std::uint64_t even_piece(std::uint64_t total, std::uint64_t most, std::uint64_t grain);
 

@@ -205,7 +205,8 @@ constexpr Kernel kernel_of(assay_dtype dtype) {
           .multiply = Parts::multiply,
           .spin = Parts::spin,
           .enter = Unit::kEnter,
-          .leave = Unit::kLeave};
+          .leave = Unit::kLeave,
+          .few_rows = nullptr};
 }
 
 }  // namespace

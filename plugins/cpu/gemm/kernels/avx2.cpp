@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "assemble.hpp"
+#include "few_rows.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -35,11 +36,11 @@ struct Fp16Codec : Codec<8> {
 };
 
 constexpr Kernel kTable[] = {
-    kernel_of<Plain<double>, Registers<Fma64>>(ASSAY_FP64),
-    kernel_of<Plain<float>, Registers<Fma32>>(ASSAY_FP32),
-    kernel_of<Widened<Fp16Codec>, Registers<Fma32>>(ASSAY_FP16),
-    kernel_of<Widened<Bf16Codec<8>>, Registers<Fma32>>(ASSAY_BF16),
-    kernel_of<Int8Pairs, Registers<Vpmaddwd>>(ASSAY_INT8),
+    kernel_with_few_rows<Plain<double>, Fma64>(ASSAY_FP64),
+    kernel_with_few_rows<Plain<float>, Fma32>(ASSAY_FP32),
+    kernel_with_few_rows<Widened<Fp16Codec>, Fma32>(ASSAY_FP16),
+    kernel_with_few_rows<Widened<Bf16Codec<8>>, Fma32>(ASSAY_BF16),
+    kernel_with_few_rows<Int8Pairs, Vpmaddwd>(ASSAY_INT8),
     kernel_of<Int16Lanes, Integers<std::uint16_t>>(ASSAY_INT16),
     kernel_of<Plain<std::uint32_t>, Integers<std::uint32_t>>(ASSAY_INT32),
     kernel_of<Bits, Registers<AndThenOr<Shape<std::uint8_t>>>>(ASSAY_BOOL),

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "assemble.hpp"
+#include "few_rows.hpp"
 
 namespace assay::cpu::gemm {
 namespace {
@@ -18,7 +19,7 @@ struct Bf16InHardware : Bf16Pairs<16> {
   static auto narrow(VectorOf<float, 16> sums) { return _mm512_cvtneps_pbh(sums); }
 };
 
-constexpr Kernel kTable[] = {kernel_of<Bf16InHardware, Registers<Vdpbf16ps>>(ASSAY_BF16)};
+constexpr Kernel kTable[] = {kernel_with_few_rows<Bf16InHardware, Vdpbf16ps>(ASSAY_BF16)};
 
 }  // namespace
 

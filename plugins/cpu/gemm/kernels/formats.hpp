@@ -6,6 +6,7 @@
 //   pack_b<Cols>(from, stride, to)    kParts steps of a panel from kDepth rows of B
 //   narrow(sums)                      a vector of Output
 //   join(x, y)                        the result of two passes over k, unless it kRounds
+//   words<Vector>(scalars)            only for few rows: words from neighbours along k
 // The plain loops have fixed lengths, and compilers vectorise them.
 #pragma once
 
@@ -58,6 +59,10 @@ struct Grouped : Format<In, Out> {
         static_cast<Part*>(to)[col * Depth + row] = from[row * stride + col];
       }
     }
+  }
+  template <class Vector, class Scalars>
+  static Vector words(Scalars scalars) {
+    return as<Vector>(convert<Part>(scalars));
   }
 };
 // NOLINTEND(bugprone-signed-char-misuse)
@@ -155,6 +160,10 @@ struct Widened : Format<std::uint16_t, std::uint16_t> {
     }
   }
   static void pack_a(const Input* from, void* to) { pack_b<kRunSteps>(from, 0, to); }
+  template <class Vector>
+  static Vector words(VectorOf<Input, Codec::kLanes> halves) {
+    return Codec::widen(halves);
+  }
   static auto narrow(VectorOf<float, Codec::kLanes> sums) { return Codec::narrow(sums); }
 };
 
@@ -172,9 +181,7 @@ struct Bf16Codec : Codec<Lanes> {
   using typename Codec<Lanes>::Words;
   using typename Codec<Lanes>::Floats;
 
-  static Floats widen(Halves halves) {
-    return as<Floats>(__builtin_convertvector(halves, Words) << 16);
-  }
+  static Floats widen(Halves halves) { return as<Floats>(convert<std::uint32_t>(halves) << 16); }
   /// To nearest, ties to even. A NaN is cut instead, since its carry would make a number of it.
   static Halves narrow(Floats sums) {
     const auto bits = as<Words>(sums);

@@ -1,6 +1,8 @@
 // Kernels for the Advanced SIMD of every 64-bit Arm CPU.
 #include "neon.hpp"
 
+#include "few_rows.hpp"
+
 namespace assay::cpu::gemm {
 namespace {
 
@@ -34,16 +36,26 @@ struct Mla16 : ByLane<std::uint16_t, std::uint32_t> {
   }
 };
 
+// The loops for few rows multiply whole vectors.
+
+struct WholeFmla64 : Shape<double> {
+  static Vector step(Vector sums, Vector a, Vector b) { return vfmaq_f64(sums, a, b); }
+};
+
+struct WholeFmla32 : Shape<float> {
+  static Vector step(Vector sums, Vector a, Vector b) { return vfmaq_f32(sums, a, b); }
+};
+
 struct Fp16Codec : Codec<4> {
   static Floats widen(Halves halves) { return vcvt_f32_f16(vreinterpret_f16_u16(halves)); }
   static Halves narrow(Floats sums) { return vreinterpret_u16_f16(vcvt_f16_f32(sums)); }
 };
 
 constexpr Kernel kTable[] = {
-    kernel_of<Plain<double>, Registers<Fmla64>>(ASSAY_FP64),
-    kernel_of<Plain<float>, Registers<Fmla32>>(ASSAY_FP32),
-    kernel_of<Widened<Fp16Codec>, Registers<Fmla32>>(ASSAY_FP16),
-    kernel_of<Widened<Bf16Codec<4>>, Registers<Fmla32>>(ASSAY_BF16),
+    kernel_with_few_rows<Plain<double>, Fmla64, WholeFmla64>(ASSAY_FP64),
+    kernel_with_few_rows<Plain<float>, Fmla32, WholeFmla32>(ASSAY_FP32),
+    kernel_with_few_rows<Widened<Fp16Codec>, Fmla32, WholeFmla32>(ASSAY_FP16),
+    kernel_with_few_rows<Widened<Bf16Codec<4>>, Fmla32, WholeFmla32>(ASSAY_BF16),
     kernel_of<Int8Wide, Registers<Mla32>>(ASSAY_INT8),
     kernel_of<Int16Lanes, Registers<Mla16>>(ASSAY_INT16),
     kernel_of<Plain<std::uint32_t>, Registers<Mla32>>(ASSAY_INT32),

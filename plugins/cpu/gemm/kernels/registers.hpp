@@ -134,17 +134,6 @@ struct Registers : Instruction {
     return steps * kRows * kCols;
   }
 
- private:
-  static constexpr size_t kUnroll = 4;
-  static constexpr size_t kFewRows = 4;
-  static constexpr size_t kLineSteps = kLineBytes / sizeof(Word);
-  /// The time that the last row of C has to arrive, in lines of A.
-  static constexpr size_t kPrefetchLeadLines = 2;
-  /// A step that reads several lines of B outruns the CPU's own prefetching, by 5% on Skylake.
-  static constexpr bool kFetchesB = sizeof(Vector) >= kLineBytes;
-  static constexpr size_t kStepsAhead = 4;
-  static constexpr bool kTwoInstructions = requires(Vector x) { Instruction::product(x, x); };
-
   /// Keeping an operand alive past its last use stops the compiler from reusing its register for a
   /// sum. Otherwise the sums would move between registers, which causes copies and spills.
   template <size_t Vectors>
@@ -165,6 +154,17 @@ struct Registers : Instruction {
       pin(a);
     }
   }
+
+ private:
+  static constexpr size_t kUnroll = 4;
+  static constexpr size_t kFewRows = 4;
+  static constexpr size_t kLineSteps = kLineBytes / sizeof(Word);
+  /// The time that the last row of C has to arrive, in lines of A.
+  static constexpr size_t kPrefetchLeadLines = 2;
+  /// A step that reads several lines of B outruns the CPU's own prefetching, by 5% on Skylake.
+  static constexpr bool kFetchesB = sizeof(Vector) >= kLineBytes;
+  static constexpr size_t kStepsAhead = 4;
+  static constexpr bool kTwoInstructions = requires(Vector x) { Instruction::product(x, x); };
 
   template <size_t Rows, size_t Vectors>
   [[gnu::always_inline]] static void advance(Sums& sums, const Word* const* a, size_t at,
