@@ -1,18 +1,14 @@
-"""GEMM against its ceiling, the libraries and PyTorch."""
+"""GEMM against PyTorch and its own ceiling. gemm_race.cpp races it against the libraries."""
 
 from __future__ import annotations
 
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import product
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
 import turns
-from programs import AbsentError, Assay, Json, Torch, environment, start_torch
+from programs import AbsentError, Assay, Json, Torch, start_torch
 from setting import Setting
 from table import at_least, at_most, giga
 from turns import Rates
@@ -91,18 +87,11 @@ def rounds_for(setting: Setting, seconds: Mapping[str, float]) -> int:
 def sweep(
     setting: Setting, dtype: str, multipliers: Mapping[str, Multiplier]
 ) -> Iterator[tuple[int, Rates]]:
-    """Rates at each size, until one iteration of the slowest contender takes too long.
-
-    The best of several noisy figures is too high. So once time is too short for all the rounds, the
-    first contender meets only the rival that was fastest over the last few sizes.
-    """
+    """Rates at each size, until one iteration of the slowest contender takes too long."""
     past = {name: [multiply(256, 3)] for name, multiply in multipliers.items()}
     for n in setting.sizes:
         lately = {name: geometric_mean(rates[-RECENT_SIZES:]) for name, rates in past.items()}
         seconds = {name: operations(dtype, n) / rate for name, rate in lately.items()}
-        if rounds_for(setting, seconds) < setting.rounds:
-            ours, *rivals = seconds
-            seconds = {name: seconds[name] for name in (ours, max(rivals, key=lately.__getitem__))}
         if max(seconds.values()) > setting.longest_seconds:
             return
         contenders = {
@@ -112,30 +101,6 @@ def sweep(
         rates = turns.take_turns(contenders, rounds_for(setting, seconds))
         past = {name: [*past[name], rates.of(name)] for name in seconds}
         yield n, rates
-
-
-def libraries(setting: Setting) -> None:
-    """native over the best library at each size, in Gop/s"""
-    if setting.mkl is None:
-        setting.table.skip("MKL", "name its libmkl_rt.so with --mkl")
-    for dtype in setting.types:
-        engines = libraries_with(setting, dtype)
-        if not engines:
-            continue
-        engines = {"native": setting.assay.engine("native")} | engines
-        multipliers = {name: by_assay(assay, dtype) for name, assay in engines.items()}
-        ratios = []
-        for n, rates in sweep(setting, dtype, multipliers):
-            ratios.append(rates.ratio("native", rates.best(besides="native")))
-            setting.table.row(f"{dtype} {n}", ratios[-1], "x", at_least(0.92), str(rates))
-            if n == 2048 and dtype in ("fp32", "fp64") and "OpenBLAS" in engines:
-                ratio = rates.ratio("native", "OpenBLAS")
-                setting.table.row(f"{dtype} {n} over OpenBLAS alone", ratio, "x", at_least(1))
-        if left := setting.sizes[len(ratios) :]:
-            setting.table.skip(f"{dtype} from {left[0]} up", "it takes too long; see --longest")
-        if ratios:
-            what = f"{dtype} geometric mean of {len(ratios)} sizes"
-            setting.table.row(what, geometric_mean(ratios), "x", at_least(1.03))
 
 
 def outlasted(setting: Setting, dtype: str, n: int, lead: float) -> None:
@@ -173,52 +138,6 @@ def pytorch(setting: Setting) -> None:
 def share(result: Json) -> float:
     """Of the ceiling, in percent."""
     return float(100 * result["rate"]["value"] / result["ceiling"]["value"])
-
-
-def ceilings(setting: Setting) -> None:
-    """native's share of its measured ceiling, in Gop/s"""
-    for dtype, n in product(setting.types, (2048, 4096)):
-        words = gemm(dtype, n, 5 if n == 2048 else 1)
-        results = [setting.assay.engine("native").result(words) for _ in range(setting.rounds)]
-        rate, ceiling = (median(r[key]["value"] for r in results) for key in ("rate", "ceiling"))
-        kernel = results[0]["kernel"]
-        target = None if dtype == "bool" or "amx" in kernel else at_least(90)
-        detail = f"{giga(rate)} of {giga(ceiling)}, {kernel}"
-        setting.table.row(f"{dtype} {n}", median(map(share, results)), "%", target, detail)
-
-
-def headroom(setting: Setting) -> None:
-    """what the machine leaves to any fp32 GEMM, in Gop/s"""
-    if "avx2" not in setting.instruction_sets or shutil.which("gcc") is None:
-        raise AbsentError("tile_loop.c needs gcc and AVX2")
-    probes = []
-
-    def native() -> float:
-        result = setting.assay.engine("native").result(gemm("fp32", 2048, 5))
-        probes.append(result["ceiling"]["value"])
-        return float(result["rate"]["value"])
-
-    with tempfile.TemporaryDirectory() as folder:
-        source, program = Path(__file__).with_name("tile_loop.c"), f"{folder}/tile_loop"
-        flags = ["-O2", "-march=native", "-fopenmp"]
-        subprocess.run(["gcc", *flags, source, "-o", program], check=True)
-        bound = environment({"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": str(setting.threads)})
-
-        def tile(mode: str) -> float:
-            return float(subprocess.check_output([program, mode], env=bound))
-
-        contenders: dict[str, turns.Contender] = {
-            "a tile in registers": partial(tile, "registers"),
-            "the same with NOPs": partial(tile, "nops"),
-            "a tile in L1": partial(tile, "loads"),
-            "native": native,
-        }
-        rates = turns.take_turns(contenders, 3 * setting.rounds)
-    rates = Rates({**rates.rounds, "ceiling": probes})
-    for name in contenders:
-        setting.table.row(f"{name}, of the ceiling", 100 * rates.ratio(name, "ceiling"), "%", None)
-    ratio = rates.ratio("native", "a tile in L1")
-    setting.table.row("native, of a tile in L1", 100 * ratio, "%", None, str(rates))
 
 
 def honesty(setting: Setting) -> None:

@@ -33,9 +33,6 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
         streams.pipeline,
         memory_tests.memtest,
         matrices.honesty,
-        matrices.ceilings,
-        matrices.headroom,
-        matrices.libraries,
         matrices.pytorch,
         matrices.overhead,
         burns.burn,
@@ -69,7 +66,7 @@ def parse() -> argparse.Namespace:
         "--sizes",
         type=lambda text: sorted(map(positive, text.split(","))),
         default=SWEEP,
-        help="a list of sizes for libraries and pytorch (the sweep)",
+        help="a list of sizes for pytorch (the sweep)",
     )
     add("--rounds", type=positive, default=5, help="turns that each contender gets (5)")
     add("--longest", type=float, default=60, help="most seconds for one product (60)")
@@ -81,7 +78,7 @@ def parse() -> argparse.Namespace:
         help="a Python that has PyTorch ($TORCH_PYTHON, or python3)",
     )
     add("--mkl", default=os.environ.get("MKL_LIBRARY"), help="libmkl_rt.so ($MKL_LIBRARY)")
-    add("--onednn", help="a libdnnl.so to race besides the system's")
+    add("--onednn", help="a libdnnl.so to run besides the system's")
     arguments = parser.parse_args()
     for given, known in ((arguments.sections, SECTIONS), (arguments.dtype, TYPES)):
         for unknown in set(given).difference(known):
