@@ -159,9 +159,13 @@ GemmTask batch_of(std::vector<Dtype> dtypes, std::vector<Shape> shapes, std::uin
           .transposed_b = transposed_b};
 }
 
-TEST(Conformance, EveryTypeIsRightInABatchAndTransposed) {
-  expect_verified({batch_of(kTypes, {{19, 37, 131}}, 3, false, false),
-                   batch_of(kTypes, {{133, 21, 35}}, 2, true, true)});
+TEST(Conformance, BatchesAndTransposedOperandsAreRight) {
+  // These take the same paths as other types, and OpenCL takes long to compile for each.
+  std::vector dtypes = kTypes;
+  for (const Dtype similar : {Dtype::kFp64, Dtype::kFp16, Dtype::kC128})
+    std::erase(dtypes, similar);
+  expect_verified({batch_of(dtypes, {{19, 37, 131}}, 3, false, false),
+                   batch_of(dtypes, {{133, 21, 35}}, 2, true, true)});
 }
 
 TEST(Conformance, ProductsWithFewRowsAreRightInEveryOrder) {

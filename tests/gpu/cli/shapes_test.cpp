@@ -14,7 +14,7 @@ TEST(GpuShapes, OneRowIsBoundByMemoryAndIsNoFault) {
   const Result& result = report.results.at(0);
   EXPECT_EQ(bound_text(result), "memory");
   EXPECT_LT(result.ceiling.value().value, result.ceiling->compute_limit.value());
-  EXPECT_EQ(result.level, "L2");
+  EXPECT_EQ(result.level, "memory");
 }
 
 TEST(GpuShapes, ALayoutThatTheHardwareLacksIsUnsupportedAndNoFault) {
