@@ -42,9 +42,10 @@ class ReadProbe {
         bytes = wanted;
       }
     }
-    bytes_ = static_cast<double>(bytes / 4 * 4);
-    job_.emplace(context.device, stream_work(context, ASSAY_OP_READ, bytes / 4),
-                 Matrices{operand->words(1, bytes / 4)}, ample_seconds(bytes_) / 4);
+    const std::uint64_t words = bytes / 4;
+    bytes_ = 4 * static_cast<double>(words);
+    job_.emplace(context.device, stream_work(context, ASSAY_OP_READ, words),
+                 Matrices{operand->words(1, words)}, ample_seconds(bytes_) / 4);
   }
 
   /// In bytes a second: the back end's ceiling for this read, or else its best timing.
