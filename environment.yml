@@ -8,7 +8,7 @@ dependencies:
   - cxx-compiler
   - cmake >=3.22
   - ninja
-  - cli11
+  - cli11 <2.5  # later ones break the lines of the help again
   - cpu_features
   - fmt
   - libhwloc

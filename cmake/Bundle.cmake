@@ -2,7 +2,7 @@
 # Those two stay the host's, since a vendor's library may need a newer one than this build had.
 # BLAS, MPI and the GPU libraries are the host's too: they are a part of what is measured.
 file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${libraries} MODULES ${modules} RESOLVED_DEPENDENCIES_VAR found
-     PRE_INCLUDE_REGEXES "^lib(fmt|hwloc|iconv|gomp|omp|pugixml|simdjson|tomlplusplus|utf8proc)\\."
+     PRE_INCLUDE_REGEXES "^lib(fmt|hwloc|iconv|gomp|omp|pugixml|simdjson|tomlplusplus|utf8proc|xml2)\\."
      PRE_EXCLUDE_REGEXES ".")
 set(folder "${CMAKE_INSTALL_PREFIX}/${folder}")
 find_program(dpkg dpkg-query)

@@ -6,27 +6,21 @@ cmake/CudaToolkit.cmake calls this for what it does not find. Nothing outside th
 from __future__ import annotations
 
 import argparse
-import asyncio
 import ctypes
-import importlib
-import importlib.util
-import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+
+from fetching import Refusal, install_from_conda_forge, install_wheels, once
 
 Release = tuple[int, int]
 
 # The releases to choose from, each with the newest GCC that its nvcc accepts.
 NEWEST_GCC = {(12, 2): 12, (12, 4): 13, (12, 6): 13, (12, 8): 14, (12, 9): 14, (13, 0): 15}
 OLDEST_CARD_OF_CUDA_13 = (7, 5)
-
-
-class Refusal(Exception):
-    """Says what is wrong, and what the user can do."""
 
 
 def dotted(release: Release) -> str:
@@ -87,60 +81,13 @@ def card_capabilities() -> list[Release]:
     return [(int(major), int(minor)) for major, minor in re.findall(r"(?m)^(\d+)\.(\d)$", said)]
 
 
-def install_wheels(folder: Path, requirement: str) -> None:
-    # Some virtual environments have no pip.
-    python = sys.executable if importlib.util.find_spec("pip") else "/usr/bin/python3"
-    pip = [python, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--only-binary=:all:"]
-    pip += ["--target", str(folder), requirement]
-    quietly = {**os.environ, "PIP_ROOT_USER_ACTION": "ignore"}
-    if subprocess.run(pip, stdout=sys.stderr, env=quietly).returncode:
-        raise Refusal(f"pip could not fetch {requirement}. Its reason is above.")
-
-
-def install_from_conda_forge(folder: Path, specs: list[str]) -> None:
-    """Needs no conda: rattler is the conda project's library for this, and comes as a wheel."""
-    tools = folder.with_name(folder.name + "-installer")
-    shutil.rmtree(tools, ignore_errors=True)
-    install_wheels(tools / "python", "py-rattler>=0.22,<0.31")
-    sys.path.insert(0, str(tools / "python"))
-    rattler = importlib.import_module("rattler")
-
-    async def install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            specs,
-            gateway=rattler.Gateway(cache_dir=tools / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, folder, cache_dir=tools / "packages", show_progress=False)
-
-    try:
-        asyncio.run(install())
-    except Exception as error:  # rattler's errors have no base class of their own
-        raise Refusal(
-            f"conda-forge did not give {' '.join(specs)}: {error}\n"
-            "Install those with your own conda, and build with that environment active."
-        ) from error
-    shutil.rmtree(tools)
-
-
-def once(folder: Path, what: str, fill: Callable[[], None]) -> None:
-    """A fetch that was cut short starts again from nothing."""
-    mark = folder / ".complete"
-    if mark.exists():
-        return
-    print(f"Fetching {what} into {folder}", file=sys.stderr, flush=True)
-    shutil.rmtree(folder, ignore_errors=True)
-    fill()
-    mark.touch()
-
-
 def fetch_nvcc(top: Path, release: Release) -> Path:
     name = dotted(release)
     toolkit = folder = top / f"nvcc-{name}"
     if release[0] == 12:  # NVIDIA's wheels for it have no nvcc, only ptxas
         specs = [f"{part} {name}.*" for part in ("cuda-nvcc-impl", "cuda-cudart-static")]
-        once(folder, f"nvcc {name}", lambda: install_from_conda_forge(folder, specs))
+        remedy = "Install those with your own conda, and build with that environment active."
+        once(folder, f"nvcc {name}", lambda: install_from_conda_forge(folder, {"": specs}, remedy))
     else:
         wheels = f"cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]=={name}.*"
         once(folder, f"nvcc {name}", lambda: install_wheels(folder, wheels))

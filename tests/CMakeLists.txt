@@ -79,7 +79,7 @@ target_link_libraries(examples PRIVATE assay_sdk)
 target_compile_options(examples PRIVATE -O0)
 
 if(NOT ASSAY_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  foreach(case examples exports packages python search_paths)
+  foreach(case examples exports packages portable python search_paths)
     add_test(NAME Installed.${case}
              COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/installed_test.sh" "${PROJECT_BINARY_DIR}" ${case})
     # Installing writes its manifest into the build folder.

@@ -45,7 +45,7 @@ exports() {
 }
 
 packages() {
-  "$source_folder/scripts/package" "$build" out
+  "$source_folder/scripts/package" "$build" out tarball deb
   mkdir 'a shared disk'
   tar --extract --file out/*.tar.gz --strip-components=1 --directory 'a shared disk'
   require_standalone "$work/a shared disk"
@@ -83,6 +83,23 @@ search_paths() {
       grep -F "bad.so searches the current directory: $path" said
     done
   done
+}
+
+# The last check of the portable packages.
+portable() {
+  local check=$source_folder/scripts/check-portable
+  mkdir old new far
+  echo 'int puts(const char*); int f(void) { return puts(""); }' >old.c
+  cc -shared -fPIC old.c -o old/old.so "-Wl,-rpath,\$ORIGIN/.."
+  "$check" old
+
+  echo 'int gettid(void); int f(void) { return gettid(); }' | cc -shared -fPIC -x c - -o new/new.so
+  if "$check" new 2>said; then exit 1; fi
+  grep -F 'new.so needs GLIBC_2.30, and may need 2.28 at most' said
+
+  cc -shared -fPIC old.c -o far/far.so "-Wl,-rpath,\$ORIGIN:/home/builder/lib"
+  if "$check" far 2>said; then exit 1; fi
+  grep -F 'far.so has an absolute folder' said
 }
 
 "$2"

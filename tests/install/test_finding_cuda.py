@@ -12,6 +12,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
+sys.path.insert(0, str(SOURCE / "scripts"))
 FETCH = runpy.run_path(str(SOURCE / "scripts/fetch_cuda.py"))
 
 

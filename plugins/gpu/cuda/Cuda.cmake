@@ -21,11 +21,12 @@ if(NOT ASSAY_CUBLAS_INCLUDE STREQUAL ASSAY_CUDA_INCLUDE)
 endif()
 
 # assay_cuda_library_folder(OUT LIBRARY) is the folder to search at run time for what lies beside
-# LIBRARY. That of pip's build is temporary, and anyone could make it again with a library in it.
+# LIBRARY. That of pip's build is temporary, and that of a portable build is on another machine:
+# anyone could make it again with a library in it.
 function(assay_cuda_library_folder out library)
   cmake_path(GET library PARENT_PATH folder)
   cmake_path(IS_PREFIX PROJECT_BINARY_DIR "${folder}" NORMALIZE temporary)
-  if(NOT library OR (SKBUILD AND temporary))
+  if(NOT library OR ASSAY_PORTABLE OR (SKBUILD AND temporary))
     set(folder /usr/local/cuda/lib64)
   endif()
   set(${out} "${folder}" PARENT_SCOPE)
