@@ -3,14 +3,17 @@
 #include <cstdint>
 #include <memory>
 
-#include "aten.hpp"
+#include "python.hpp"
+#include "support.hpp"
 
-namespace assay::libtorch {
+namespace assay::pytorch {
 
-/// Data in a GPU's memory is made and checked in host blocks of this size.
+/// Data is made and checked in blocks of this size, in the worker's own memory.
 constexpr std::uint64_t kBlockBytes = std::uint64_t{8} << 20;
 
-/// With `block_bytes` 0 the host works on the device's memory in place, as it can on the CPU.
-std::unique_ptr<sdk::Device> open_device(Target target, std::uint64_t block_bytes);
+/// The Python must outlive the device.
+std::unique_ptr<sdk::Device> open_device(Python& python, const Target& target,
+                                         std::uint32_t threads,
+                                         std::uint64_t block_bytes = kBlockBytes);
 
-}  // namespace assay::libtorch
+}  // namespace assay::pytorch

@@ -1,74 +1,134 @@
-// The back ends "mps" and "xpu", and the CPU's engine "torch".
+// The engine "torch" of the CPU and of CUDA and ROCm devices, and the back ends "mps" and "xpu".
+#include <map>
 #include <string>
-#include <string_view>
 
+#include "../common.hpp"
 #include "device.hpp"
-#include "support.hpp"
 
-namespace assay::libtorch {
+namespace assay::pytorch {
 namespace {
 
 struct Family {
-  Kind kind;
   const char* backend;
-  const char* name;  // libtorch's C++ interface does not tell the model
   std::uint32_t flags;
-  const char* needs;
+  const char* needs;  // null where assay has a back end of its own, which explains an absence
 };
 
-constexpr Family kFamilies[] = {
-    {Kind::kCpu, "cpu", nullptr, ASSAY_DEVICE_HOST_MEMORY, ""},
-    {Kind::kMps, "mps", "Apple GPU", ASSAY_DEVICE_GPU | ASSAY_DEVICE_HOST_MEMORY,
-     "a Mac with Apple silicon"},
-    {Kind::kXpu, "xpu", "Intel GPU", ASSAY_DEVICE_GPU | ASSAY_DEVICE_TRANSFERS,
-     "an Intel GPU, its Level Zero driver and a libtorch built for xpu"},
+constexpr std::uint32_t kCard = ASSAY_DEVICE_GPU | ASSAY_DEVICE_TRANSFERS;
+constexpr Family kGpuFamilies[] = {
+    {"cuda", kCard, nullptr},
+    {"hip", kCard, nullptr},
+    {"mps", ASSAY_DEVICE_GPU | ASSAY_DEVICE_HOST_MEMORY, "a Mac with Apple silicon"},
+    {"xpu", kCard, "an Intel GPU, its Level Zero driver and a PyTorch built for xpu"},
 };
 
-std::string absence_of(const Family& family) {
-  if (version() < kFirstWithGpus) {
-    return "libtorch " + version_text() +
-           " is too old for it. Build with -DASSAY_TORCH_ROOT set to 2.5 or later";
+/// One for the process, since importing torch takes seconds.
+Python& python() {
+  static Python started;
+  return started;
+}
+
+struct Build {
+  std::string version_text, interpreter, built_for, blas;
+
+  [[nodiscard]] Version version() const {
+    return {std::stoi(version_text), std::stoi(version_text.substr(version_text.find('.') + 1))};
   }
-  return "libtorch " + version_text() + " finds no such device. It needs " + family.needs;
+};
+
+Build describe_build() {
+  const Fields fields = python().call({"describe"});
+  return {fields.at(0), fields.at(1), fields.at(2), fields.at(3)};
+}
+
+struct Card {
+  std::string name, uuid, pci_address, architecture;
+  std::uint64_t memory_bytes;
+  std::uint32_t units;
+};
+
+Card describe_card(const char* backend, std::uint32_t index) {
+  const Fields fields = python().call({"card", backend, index});
+  return {fields.at(0), fields.at(1),
+          fields.at(2), fields.at(3),
+          std::stoull(fields.at(4)), static_cast<std::uint32_t>(std::stoul(fields.at(5)))};
+}
+
+void report_cpu(const assay_inventory& inventory, const char* problem) {
+  const assay_device_info info = {
+      .backend = "cpu", .flags = ASSAY_DEVICE_HOST_MEMORY, .engines = "torch", .problem = problem};
+  inventory.device(inventory.context, &info);
+}
+
+void report_cards(const Family& family, std::uint32_t count, const assay_inventory& inventory) {
+  std::map<std::string, std::string> problems;  // by architecture: starting a card takes long
+  for (std::uint32_t index = 0; index < count; ++index) {
+    const Card card = describe_card(family.backend, index);
+    if (!card.architecture.empty() && !problems.contains(card.architecture))
+      problems[card.architecture] = python().call({"lacks_kernels", index}).at(0);
+    using plugins::or_null;
+    const assay_device_info info = {.backend = family.backend,
+                                    .index = index,
+                                    .flags = family.flags,
+                                    .name = or_null(card.name),
+                                    .uuid = or_null(card.uuid),
+                                    .pci_address = or_null(card.pci_address),
+                                    .architecture = or_null(card.architecture),
+                                    .engines = "torch",
+                                    .problem = or_null(problems[card.architecture]),
+                                    .memory_bytes = card.memory_bytes,
+                                    .compute_units = card.units};
+    inventory.device(inventory.context, &info);
+  }
+}
+
+void report_family(const Family& family, const Build& build, const assay_inventory& inventory) {
+  const auto absent = [&](const char* name, const std::string& reason) {
+    inventory.absent(inventory.context, name, reason.c_str());
+  };
+  const std::string title = "PyTorch " + build.version_text;
+  if (family.needs != nullptr && build.version() < kRecent)
+    return absent(family.backend, title + " is too old for it. Install 2.5 or later");
+  const Fields found = python().call({"count", family.backend});
+  const auto count = static_cast<std::uint32_t>(std::stoul(found.at(0)));
+  if (count == 0 && family.needs != nullptr)
+    return absent(family.backend, title + " finds no such device. It needs " + family.needs);
+  if (count == 0 && !found.at(1).empty()) return absent("PyTorch on GPUs", found[1]);
+  report_cards(family, count, inventory);
 }
 
 struct Backend {
   static void devices(const assay_options& /*options*/, const assay_inventory& inventory) {
-    inventory.library(inventory.context, "libtorch", version_text().c_str());
-    for (const Family& family : kFamilies) {
-      const std::uint32_t count = device_count(family.kind);
-      if (count == 0)
-        inventory.absent(inventory.context, family.backend, absence_of(family).c_str());
-      for (std::uint32_t index = 0; index < count; ++index) {
-        const assay_device_info info = {
-            .backend = family.backend,
-            .index = index,
-            .flags = family.flags,
-            .name = family.name,
-            .engines = "torch",
-            .memory_bytes = memory_of({family.kind, index}).total_bytes.value_or(0)};
-        inventory.device(inventory.context, &info);
-      }
+    const char* subject = nullptr;
+    try {
+      const Build build = describe_build();
+      inventory.library(inventory.context, "PyTorch", build.version_text.c_str());
+      inventory.library(inventory.context, "PyTorch BLAS", build.blas.c_str());
+      inventory.library(inventory.context, "PyTorch built for", build.built_for.c_str());
+      inventory.library(inventory.context, "Python", build.interpreter.c_str());
+      report_cpu(inventory, nullptr);
+      subject = "PyTorch on GPUs";
+      for (const Family& family : kGpuFamilies) report_family(family, build, inventory);
+    } catch (const sdk::Failure& failure) {
+      if (subject == nullptr && dynamic_cast<const Broken*>(&failure) != nullptr)
+        return report_cpu(inventory, failure.what());
+      inventory.absent(inventory.context, subject != nullptr ? subject : "torch", failure.what());
     }
   }
 
-  static std::unique_ptr<sdk::Device> open(std::string_view backend, std::uint32_t index,
+  static std::unique_ptr<sdk::Device> open(const char* backend, std::uint32_t index,
                                            const assay_options& options) {
-    for (const Family& family : kFamilies) {
-      if (backend != family.backend) continue;
-      if (index >= device_count(family.kind)) {
-        throw sdk::Failure(ASSAY_UNAVAILABLE, absence_of(family));
-      }
-      use_threads(options.threads);
-      return open_device({family.kind, index}, family.kind == Kind::kCpu ? 0 : kBlockBytes);
-    }
-    throw sdk::Failure(ASSAY_UNAVAILABLE, "libtorch has no back end " + std::string(backend));
+    Target target{backend, index, describe_build().version()};
+    if (target.is_cuda_or_hip()) target.architecture = describe_card(backend, index).architecture;
+    std::unique_ptr<sdk::Device> device = open_device(python(), target, options.threads);
+    python().share_fate();
+    return device;
   }
 };
 
 }  // namespace
-}  // namespace assay::libtorch
+}  // namespace assay::pytorch
 
 const assay_plugin* assay_plugin_entry() {
-  return assay::sdk::plugin_table<assay::libtorch::Backend>();
+  return assay::sdk::plugin_table<assay::pytorch::Backend>();
 }

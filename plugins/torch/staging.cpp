@@ -5,7 +5,9 @@
 #include <assay/sdk/host_data.hpp>
 #include <vector>
 
-namespace assay::libtorch {
+#include "bytes.hpp"
+
+namespace assay::pytorch {
 namespace {
 
 struct Block {
@@ -20,7 +22,9 @@ std::vector<Block> blocks_of(const assay_matrix& matrix, std::uint64_t block_byt
   const std::uint64_t lines =
       std::max<std::uint64_t>(scalars / std::max<std::uint64_t>(stride, 1), 1);
   const std::uint64_t rows = by_rows ? lines : scalars;
-  const std::uint64_t cols = by_rows ? scalars : lines;
+  // A pattern is generated in whole draws and whole links of a chain.
+  const std::uint64_t cols =
+      std::max<std::uint64_t>((by_rows ? scalars : lines) / sdk::kChainWords, 1) * sdk::kChainWords;
   std::vector<Block> blocks;
   for (std::uint64_t top = 0; top < matrix.rows; top += rows) {
     for (std::uint64_t left = 0; left < matrix.cols; left += cols) {
@@ -75,27 +79,39 @@ class Stage {
   std::vector<std::uint64_t> words_;
 };
 
+/// Starting a thread takes as long as working on some ten thousand scalars.
+sdk::ParallelFor threads_for(const Block& block, Staging staging) {
+  return sdk::on_threads(block.rows * block.cols < 65536 ? 1 : staging.threads);
+}
+
 /// A pattern depends on the place in the whole matrix, which a block's copy does not know.
-void generate_block(const assay_matrix& whole, const assay_pattern& pattern, const Block& block,
-                    const assay_matrix& copy) {
-  on_all_threads(block.rows * block.cols, [&](std::uint64_t begin, std::uint64_t end) {
-    std::uint64_t row = begin / block.cols;
-    std::uint64_t col = begin % block.cols;
-    sdk::Draw words{};
+void generate_block(assay_matrix whole, const assay_pattern& pattern, const Block& block,
+                    const assay_matrix& copy, Staging staging) {
+  // Offsets wrap around, so this puts the block's first scalar at the start of the copy.
+  whole.buffer = copy.buffer;
+  whole.offset -= sdk::byte_offset(whole, block.top, block.left);
+  auto* generate = sdk::detail::generate_span<ASSAY_FORMAT_F64>;
+  sdk::detail::with_format(whole.format, [&](auto format) {
+    generate = sdk::detail::generate_span<decltype(format)::value>;
+  });
+  const sdk::detail::Spans spans(copy);
+  threads_for(block, staging)(spans.count(), [&](std::uint64_t begin, std::uint64_t end) {
     for (std::uint64_t index = begin; index < end; ++index) {
-      const std::uint64_t lane = (block.left + col) % sdk::kDrawWidth;
-      if (index == begin || col == 0 || lane == 0) {
-        words = sdk::draw_if_used(pattern, block.top + row, (block.left + col) / sdk::kDrawWidth);
-      }
-      sdk::store(
-          copy, row, col,
-          sdk::pattern_bits(pattern, whole, block.top + row, block.left + col, words.v[lane]));
-      if (++col == block.cols) {
-        col = 0;
-        ++row;
-      }
+      const sdk::detail::Span span = spans[index];
+      generate(whole, pattern,
+               {block.top + span.row, block.left + span.begin, block.left + span.end});
     }
   });
+}
+
+/// Zeros and poison are written on the device. Returns false for other patterns.
+bool fill_on_device(const assay_matrix& matrix, const assay_pattern& pattern) {
+  const Range range = range_of(matrix, {0, 0, matrix.rows, matrix.cols});
+  if (pattern.kind != ASSAY_PATTERN_CONSTANT || pattern.spacing > 1 || range.padded ||
+      (pattern.parameter != 0 && pattern.parameter != sdk::all_ones(matrix.format)))
+    return false;
+  bytes_of(matrix).fill(range.offset, range.count, static_cast<std::uint8_t>(pattern.parameter));
+  return true;
 }
 
 /// The fast path of a burn, on the device. If it returns false, the host checks the block.
@@ -113,10 +129,10 @@ bool equal_on_device(const assay_audit& audit, const Block& block) {
 
 /// ASSAY_RULE_PATTERN on a block's copy, which is compared with a block that is generated here.
 assay_outcome audit_pattern(const assay_audit& audit, const Block& block, const assay_matrix& copy,
-                            const assay_matrix& expected) {
-  generate_block(audit.subject, audit.pattern, block, expected);
+                            const assay_matrix& expected, Staging staging) {
+  generate_block(audit.subject, audit.pattern, block, expected, staging);
   const assay_outcome outcome = sdk::audit_on_host(
-      {.rule = ASSAY_RULE_EQUAL, .subject = copy, .inputs = {expected}}, on_all_threads);
+      {.rule = ASSAY_RULE_EQUAL, .subject = copy, .inputs = {expected}}, threads_for(block, staging));
   if (audit.invert == 0 || outcome.wrong != 0) return outcome;
   for (std::uint64_t row = 0; row < copy.rows; ++row) {
     for (std::uint64_t col = 0; col < copy.cols; ++col) {
@@ -128,38 +144,38 @@ assay_outcome audit_pattern(const assay_audit& audit, const Block& block, const 
 
 }  // namespace
 
-void generate_staged(const assay_matrix& matrix, const assay_pattern& pattern,
-                     std::uint64_t block_bytes) {
+void generate_staged(const assay_matrix& matrix, const assay_pattern& pattern, Staging staging) {
+  if (matrix.rows == 0 || matrix.cols == 0 || fill_on_device(matrix, pattern)) return;
   Stage stage;
-  for (const Block& block : blocks_of(matrix, block_bytes)) {
+  for (const Block& block : blocks_of(matrix, staging.block_bytes)) {
     const bool padded = range_of(matrix, block).padded;
     generate_block(matrix, pattern, block,
-                   padded ? stage.fetch(matrix, block) : stage.reserve(matrix, block));
+                   padded ? stage.fetch(matrix, block) : stage.reserve(matrix, block), staging);
     stage.put_back(matrix, block);
   }
 }
 
 std::uint64_t project_staged(const assay_matrix& matrix, const std::uint64_t* weights,
-                             std::uint64_t* sums, std::uint64_t block_bytes) {
+                             std::uint64_t* sums, Staging staging) {
   std::fill_n(sums, matrix.rows, 0);
   std::uint64_t inexact = 0;
   Stage stage;
   std::vector<std::uint64_t> parts;
-  for (const Block& block : blocks_of(matrix, block_bytes)) {
+  for (const Block& block : blocks_of(matrix, staging.block_bytes)) {
     parts.resize(block.rows);
     inexact += sdk::project_on_host(stage.fetch(matrix, block), weights + block.left, parts.data(),
-                                    on_all_threads);
+                                    threads_for(block, staging));
     for (std::uint64_t row = 0; row < block.rows; ++row) sums[block.top + row] += parts[row];
   }
   return inexact;
 }
 
-assay_outcome audit_staged(const assay_audit& audit, std::uint64_t block_bytes) {
+assay_outcome audit_staged(const assay_audit& audit, Staging staging) {
   const assay_matrix& extent = sdk::extent_of(audit);
   assay_outcome total{};
   Stage subject;
   std::array<Stage, 3> inputs;
-  for (const Block& block : blocks_of(extent, block_bytes)) {
+  for (const Block& block : blocks_of(extent, staging.block_bytes)) {
     if (equal_on_device(audit, block)) continue;
     assay_audit copy = audit;
     copy.subject = subject.fetch(audit.subject, block);
@@ -168,8 +184,8 @@ assay_outcome audit_staged(const assay_audit& audit, std::uint64_t block_bytes) 
     }
     assay_outcome part =
         audit.rule == ASSAY_RULE_PATTERN
-            ? audit_pattern(audit, block, copy.subject, inputs[0].reserve(audit.subject, block))
-            : sdk::audit_on_host(copy, on_all_threads);
+            ? audit_pattern(audit, block, copy.subject, inputs[0].reserve(audit.subject, block), staging)
+            : sdk::audit_on_host(copy, threads_for(block, staging));
     part.first_wrong = (block.top + part.first_wrong / block.cols) * extent.cols + block.left +
                        part.first_wrong % block.cols;
     part.last_row += static_cast<std::uint32_t>(block.top);
@@ -184,4 +200,4 @@ assay_outcome audit_staged(const assay_audit& audit, std::uint64_t block_bytes) 
   return total;
 }
 
-}  // namespace assay::libtorch
+}  // namespace assay::pytorch
