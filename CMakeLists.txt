@@ -3,8 +3,8 @@ project(assay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ASSAY_TESTS "Build the tests" OFF)
 option(ASSAY_UNITY "Compile the files of a folder as one unit, which is faster" ON)
-set(ASSAY_PLUGINS "cpu;gpu;opencl;mpi;fabric" CACHE STRING
-    "The folders of plugins/ to build, each if its libraries are found; there is also torch")
+set(ASSAY_PLUGINS "cpu;gpu;opencl;torch;mpi;fabric" CACHE STRING
+    "The folders of plugins/ to build, each if its libraries are found")
 set(ASSAY_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")

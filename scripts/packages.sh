@@ -13,7 +13,7 @@ packages_of() {
     gpu) ;; # the vendor's toolkit has it all, and CMake fetches what is missing of NVIDIA's
     onednn) echo 'libdnnl-dev' ;;
     opencl) echo ocl-icd-opencl-dev libclblast-dev ;;
-    torch) echo libtorch-dev ;;
+    torch) ;; # it uses the PyTorch of the active Python
     mpi) echo libopenmpi-dev openmpi-bin libmpich-dev mpich pkg-config ;;
     fabric) echo libfabric-dev libfabric-bin ;;
     test)

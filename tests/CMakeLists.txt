@@ -57,6 +57,7 @@ assay_add_double(faulty_cpu faulty/cpu faulty_cpu.cpp REAL_PLUGIN="${ASSAY_PLUGI
 assay_add_double(bad_memory bad-memory/cpu bad_memory.cpp REAL_PLUGIN="${ASSAY_PLUGIN_DIRECTORY}/cpu.so")
 assay_add_double(slow_blas slow-blas plain_blas.cpp WRONG=false)
 assay_add_double(subtle_blas subtle-blas subtle_blas.cpp)
+assay_add_double(troubled_blas troubled-blas troubled_blas.cpp)
 assay_add_double(wrong_blas wrong-blas plain_blas.cpp WRONG=true)
 
 add_test(NAME Campaign.MemoryFaults COMMAND /usr/bin/python3 -B

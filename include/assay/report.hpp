@@ -32,7 +32,9 @@ enum class Cause {
   kNotMeasured,
   kDeviceError,  // one that a bug could also cause
   kThrottled,
-  kEccErrors
+  kEccErrors,
+  kLibraryFailed,
+  kTorchNoGpu  // only of a Problem
 };
 enum class ExpectedSource { kUser, kBaseline, kPeers, kDevice };
 /// Where wrong values lie. A lane is every fourth, eighth or sixteenth column; `kBit` is the same

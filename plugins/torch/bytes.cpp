@@ -32,7 +32,8 @@ void Bytes::fill(std::uint64_t offset, std::uint64_t count, std::uint8_t byte) {
 
 bool Bytes::equals(std::uint64_t offset, std::uint64_t count, const Bytes& other,
                    std::uint64_t other_offset) const {
-  return python_.call({"equal", handle(), offset, count, other.handle(), other_offset}).at(0) == "1";
+  return python_.call({"equal", handle(), offset, count, other.handle(), other_offset}).at(0) ==
+         "1";
 }
 
 }  // namespace assay::pytorch

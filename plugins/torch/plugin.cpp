@@ -49,9 +49,12 @@ struct Card {
 
 Card describe_card(const char* backend, std::uint32_t index) {
   const Fields fields = python().call({"card", backend, index});
-  return {fields.at(0), fields.at(1),
-          fields.at(2), fields.at(3),
-          std::stoull(fields.at(4)), static_cast<std::uint32_t>(std::stoul(fields.at(5)))};
+  return {fields.at(0),
+          fields.at(1),
+          fields.at(2),
+          fields.at(3),
+          std::stoull(fields.at(4)),
+          static_cast<std::uint32_t>(std::stoul(fields.at(5)))};
 }
 
 void report_cpu(const assay_inventory& inventory, const char* problem) {

@@ -179,7 +179,9 @@ class Server:
 
     def read(self, handle: int, offset: int, count: int) -> memoryview:
         part = self.part(handle, offset, count)
-        return bytes_in(self.on_host(part).copy_(part))
+        host = self.on_host(part)
+        host.copy_(part)
+        return bytes_in(host)
 
     def write(self, handle: int, offset: int, count: int) -> None:
         part = self.part(handle, offset, count)

@@ -131,8 +131,9 @@ bool equal_on_device(const assay_audit& audit, const Block& block) {
 assay_outcome audit_pattern(const assay_audit& audit, const Block& block, const assay_matrix& copy,
                             const assay_matrix& expected, Staging staging) {
   generate_block(audit.subject, audit.pattern, block, expected, staging);
-  const assay_outcome outcome = sdk::audit_on_host(
-      {.rule = ASSAY_RULE_EQUAL, .subject = copy, .inputs = {expected}}, threads_for(block, staging));
+  const assay_outcome outcome =
+      sdk::audit_on_host({.rule = ASSAY_RULE_EQUAL, .subject = copy, .inputs = {expected}},
+                         threads_for(block, staging));
   if (audit.invert == 0 || outcome.wrong != 0) return outcome;
   for (std::uint64_t row = 0; row < copy.rows; ++row) {
     for (std::uint64_t col = 0; col < copy.cols; ++col) {
@@ -182,10 +183,10 @@ assay_outcome audit_staged(const assay_audit& audit, Staging staging) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       copy.inputs[i] = inputs[i].fetch(audit.inputs[i], block);
     }
-    assay_outcome part =
-        audit.rule == ASSAY_RULE_PATTERN
-            ? audit_pattern(audit, block, copy.subject, inputs[0].reserve(audit.subject, block), staging)
-            : sdk::audit_on_host(copy, threads_for(block, staging));
+    assay_outcome part = audit.rule == ASSAY_RULE_PATTERN
+                             ? audit_pattern(audit, block, copy.subject,
+                                             inputs[0].reserve(audit.subject, block), staging)
+                             : sdk::audit_on_host(copy, threads_for(block, staging));
     part.first_wrong = (block.top + part.first_wrong / block.cols) * extent.cols + block.left +
                        part.first_wrong % block.cols;
     part.last_row += static_cast<std::uint32_t>(block.top);

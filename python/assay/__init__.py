@@ -98,6 +98,7 @@ def run(command: str = "check", /, *operands: Word, **options: Option) -> Report
             [PROGRAM, command, *given[:cut], *words, *report_option, *given[cut:]],
             capture_output=True,
             check=False,
+            env={"ASSAY_PYTHON": sys.executable, **os.environ},  # for engine="torch"
             pass_fds=[file.fileno()] if file else [],
         )
         text = file.read() if file else done.stdout

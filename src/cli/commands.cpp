@@ -76,11 +76,15 @@ Command check_command(Invocation& invocation) {
       }};
 }
 
-Command info_command() {
+Command info_command(Plan& plan) {
   return {"info",
           "Show devices, topology and libraries, and why a back end is unavailable",
-          "assay info\nassay info --json -",
-          {},
+          "assay info\nassay info --engine torch\nassay info --json -",
+          {{"--engine",
+            "NAME",
+            "With torch, also describe the active environment's PyTorch",
+            [&](const std::string& text) { plan.engine = lower(text); },
+            {"torch"}}},
           [] {},
           CommandKind::kDescribes};
 }
@@ -88,7 +92,7 @@ Command info_command() {
 }  // namespace
 
 std::vector<Command> measuring_commands(Invocation& invocation) {
-  std::vector<Command> commands{check_command(invocation), info_command()};
+  std::vector<Command> commands{check_command(invocation), info_command(invocation.plan)};
   for (const Check& check : all_checks()) {
     if (check.command != nullptr) commands.push_back(check.command(invocation.plan));
   }

@@ -38,8 +38,8 @@ Options measuring_options(Invocation& invocation) {
   return {
       {"--engine",
        "NAME",
-       "Engine: native, blas, onednn, torch or a GPU library; auto picks the fastest, and all runs "
-       "each one (default: auto)",
+       "Engine: native, blas, onednn, a GPU library, or torch for your own PyTorch; auto picks the "
+       "fastest but for torch, and all runs each one (default: auto)",
        [&](Text text) { plan.engine = lower(text); },
        {"auto", "all", "native", "blas", "onednn", "torch"}},
       {"--iters,--num_trails,--num_trials", "N",

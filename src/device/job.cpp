@@ -20,6 +20,7 @@ Job::Job(OpenDevice& device, const assay_work& work, Matrices operands, double i
       iteration_seconds_(iteration_seconds),
       is_product_(work.op == ASSAY_OP_GEMM) {
   const char* kernel = nullptr;
+  device.announce_engine(work);
   device.call(kCompilingSeconds + kTuningIterations * iteration_seconds, &assay_plugin::prepare,
               device.handle_, device.abi().in(work), device.abi().in(operands_), &handle_, &kernel);
   kernel_ = kernel == nullptr ? "" : kernel;

@@ -70,6 +70,7 @@ sdk::Capacity OpenDevice::capacity() {
 
 assay_layout OpenDevice::layout(const assay_work& work) {
   assay_layout layout{};
+  announce_engine(work);
   // The first question about an engine may load its library.
   call(kOpeningSeconds, &assay_plugin::layout, handle_, abi().in(work), abi().out(layout));
   return layout;

@@ -5,6 +5,8 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "device/plugin.hpp"
@@ -39,6 +41,11 @@ class OpenDevice {
   /// A heartbeat that allows for this much work on top of what is queued.
   void expect(double seconds) const;
 
+  /// `hook` is called before the plug-in is given work for an engine. It may throw DeviceError.
+  void before_each_engine(std::function<void(const std::string&)> hook) {
+    engine_hook_ = std::move(hook);
+  }
+
   /// Closes the device, calls `between`, and opens it again. No operand or job may be left.
   void reopen(const assay_options& options, const std::function<void()>& between);
 
@@ -71,6 +78,10 @@ class OpenDevice {
   friend class Job;
   friend class Operand;
 
+  void announce_engine(const assay_work& work) const {
+    if (engine_hook_ && work.engine != nullptr) engine_hook_(work.engine);
+  }
+
   void project_real_here(const assay_matrix& matrix, const double* weights, double* sums);
 
   [[nodiscard]] const PluginAbi& abi() const { return plugin_.abi(); }
@@ -85,6 +96,7 @@ class OpenDevice {
   Target target_;
   Plugin plugin_;
   Heartbeat heartbeat_;
+  std::function<void(const std::string&)> engine_hook_;
   assay_device* handle_ = nullptr;
   unsigned threads_ = 1;
   std::deque<double> queued_seconds_;

@@ -7,6 +7,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "diagnose/libraries.hpp"
 #include "model/result.hpp"
 #include "model/workloads.hpp"
 #include "placement/cpus.hpp"
@@ -56,7 +57,7 @@ std::optional<Factor> lost_cpus_factor(const Subject& /*subject*/, const Result&
 std::optional<Factor> library_factor(const Subject& subject, const Result& result) {
   if (!subject.device.threads || result.engine == "native" || !result.params.contains("dtype"))
     return std::nullopt;
-  const std::vector<std::string> forcing = forcing_variables(subject.host);
+  const std::vector<std::string> forcing = forcing_variables(subject.host, result.engine);
   Factor factor{
       fmt::format("engine {} runs its {} kernel{}", result.engine, result.kernel.value_or("own"),
                   forcing.empty() ? "" : " because " + join(forcing) + " is set"),
@@ -153,17 +154,6 @@ const CpuList* allowed_cpus(const Subject& subject) {
 double available_cpus(const Subject& subject, const Result& result) {
   return std::min({threads_of(result), cpu_count(subject),
                    subject.host.cpu_quota.value_or(threads_of(result))});
-}
-
-std::vector<std::string> forcing_variables(const Host& host) {
-  std::vector<std::string> settings;
-  for (const char* name :
-       {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR",
-        "MKL_DEBUG_CPU_TYPE", "BLIS_ARCH_TYPE", "DNNL_MAX_CPU_ISA", "ONEDNN_MAX_CPU_ISA"}) {
-    if (host.environment.contains(name))
-      settings.push_back(name + ("=" + host.environment.at(name)));
-  }
-  return settings;
 }
 
 std::optional<Factor> quota_factor(const Subject& subject, const Result& result) {

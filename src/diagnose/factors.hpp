@@ -17,8 +17,6 @@ struct Factor {
 const CpuList* allowed_cpus(const Subject& subject);
 /// The CPU time available to the work, in CPUs: its threads, limited by the mask and the quota.
 double available_cpus(const Subject& subject, const Result& result);
-/// The settings that force a library's choice of kernel, as NAME=value.
-std::vector<std::string> forcing_variables(const Host& host);
 
 // Each is absent unless that cause affected the result.
 std::optional<Factor> quota_factor(const Subject& subject, const Result& result);

@@ -4,6 +4,7 @@
 
 #include "core/format.hpp"
 #include "core/text.hpp"
+#include "diagnose/libraries.hpp"
 #include "diagnose/peers.hpp"
 #include "diagnose/replay.hpp"
 #include "diagnose/rule.hpp"
@@ -62,12 +63,14 @@ std::string error_counts(const Result& result) {
 Note failure_note(const Subject& subject, Code code, const std::string& evidence,
                   const Result& result, const std::string& advice) {
   const bool library = subject.device.backend == "cpu" && result.engine != "native";
+  const bool through_torch = subject.device.engines.size() > 1 && result.engine == "torch";
   return {code,
           Severity::kFail,
           evidence,
           (subject.report.injected ? kInjectedRemedy
            : library ? "If `--engine native` passes, replace the library; if not, drain the node."
-                     : advice) +
+           : through_torch ? "If `--engine auto` passes, replace PyTorch; if not, drain the node."
+                           : advice) +
               " Replay:",
           {},
           replay_command(subject, result)};
@@ -170,6 +173,7 @@ void device_error(const Subject& subject, Notes& notes) {
 }
 
 Finding finding_for(const Report& report, const Problem& problem) {
+  if (const auto finding = library_finding(report, problem)) return *finding;
   const auto device = std::find_if(report.devices.begin(), report.devices.end(),
                                    [&](const Device& each) { return each.id == problem.subject; });
   Finding finding{name_of(Code::kUnavailable),

@@ -23,9 +23,19 @@ namespace {
 /// Of the least that a healthy device reaches, or of the baseline.
 constexpr double kLargeShortfall = 0.5;
 
+/// With `--engine all`, a slow library is no evidence against a device that is fast with another.
+bool has_faster_engine(const Subject& subject, const Result& result) {
+  return result.rate && result.engine != "native" &&
+         std::any_of(subject.results.begin(), subject.results.end(), [&](const Result* each) {
+           return each->engine != result.engine && each->rate &&
+                  each->rate->value > result.rate->value && is_same_work(*each, result);
+         });
+}
+
 std::optional<Reference> reference_for(const Subject& subject, const Result& result) {
-  return reference_of(subject.report.expectations, subject.device, result,
-                      subject.report.ranks.size());
+  const std::vector<Expectation> none;
+  return reference_of(has_faster_engine(subject, result) ? none : subject.report.expectations,
+                      subject.device, result, subject.report.ranks.size());
 }
 
 Note shortfall_note(const Subject& subject, const Result& result, const Reference& reference) {
@@ -102,7 +112,9 @@ void not_judged(const Subject& subject, Notes& notes) {
                    titles_of(large) +
                        ": the answers are correct, but assay does not know what rates "
                        "this GPU should reach.",
-                   "Provide the rates of a healthy GPU with --expect or --baseline."});
+                   large[0]->engine == "torch" && subject.device.engines.size() > 1
+                       ? "Use --engine all, which judges the GPU with assay's own engines too."
+                       : "Provide the rates of a healthy GPU with --expect or --baseline."});
 }
 
 void set_expected(const Subject& subject, Result& result) {

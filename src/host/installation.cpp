@@ -60,4 +60,8 @@ std::map<std::string, std::string> find_plugins(const std::string& subfolder) {
   return files;
 }
 
+bool is_installed_plugin(const std::string& file) {
+  return Path(file).parent_path() == own_folder();
+}
+
 }  // namespace assay

@@ -13,4 +13,7 @@ std::vector<std::string> worker_command();
 /// Files by plug-in name. The absolute folders in ASSAY_PLUGIN_PATH come first.
 std::map<std::string, std::string> find_plugins(const std::string& subfolder = "");
 
+/// Whether the plug-in is part of the installation, and not from ASSAY_PLUGIN_PATH.
+bool is_installed_plugin(const std::string& file);
+
 }  // namespace assay

@@ -41,6 +41,7 @@ class SupervisorChannel : public sdk::Interface {
 struct Trial {
   double rate = 0;
   std::string kernel;
+  bool confirmed = false;  // it was slow, and has been repeated later
 };
 
 /// A trial's type, shape and batch, and whether A and B are transposed.

@@ -1,6 +1,7 @@
 #include "measure/engines.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/clock.hpp"
 #include "core/text.hpp"
@@ -14,6 +15,7 @@ namespace {
 /// Another engine has to beat the first by more than the noise of a short trial.
 constexpr double kWinningMargin = 1.03;
 constexpr int kRetries = 2;
+constexpr double kConfirmingSeconds = 1;
 
 /// Slower than any engine on such a device.
 double slowest_rate(const CheckContext& context) { return context.info().gpu ? 5e9 : 2e8; }
@@ -113,6 +115,23 @@ EngineChoice autotune(CheckContext& context, GemmSpec spec, const std::vector<st
   }
   const std::string chosen = fastest_engine(candidates, trials);
   return {chosen, trials[chosen].rate};
+}
+
+void confirm_slow_blas(CheckContext& context, GemmSpec spec, std::size_t engines, Result& result) {
+  const auto native = metric_of(result, Metric::kTrialRate, "native");
+  if (!native || !has_metric(result, Metric::kTrialRate, "blas") || engines == 1 ||
+      std::min({spec.shape.m, spec.shape.n, spec.shape.k}) < kComparedExtent)
+    return;
+  spec = trial_version(context, spec, engines);
+  spec.engine = "blas";
+  Trial& trial = context.trials[trial_key(spec)][spec.engine];
+  if (std::exchange(trial.confirmed, true)) return;
+  const std::string chosen = std::exchange(result.engine, spec.engine);  // for a wrong result
+  const double end = now_seconds() + kConfirmingSeconds;
+  while (trial.rate < kSlowLibrary * *native && now_seconds() < end)
+    trial.rate = std::max(trial.rate, run_trial(context, spec).rate);
+  result.engine = chosen;
+  set_metric(result, Metric::kTrialRate, trial.rate, spec.engine);
 }
 
 }  // namespace assay

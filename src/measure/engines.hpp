@@ -8,6 +8,10 @@
 
 namespace assay {
 
+/// A library under this share of `native` is slow, if no side of the product is shorter than that.
+constexpr double kSlowLibrary = 2.0 / 3;
+constexpr std::uint64_t kComparedExtent = 1024;
+
 std::vector<std::string> allowed_engines(const CheckContext& context);
 
 /// Those among `engines` that support the work. If none does, throws their reasons.
@@ -24,5 +28,9 @@ struct EngineChoice {
 /// and the result names that engine.
 EngineChoice autotune(CheckContext& context, GemmSpec spec, const std::vector<std::string>& engines,
                       Result& result);
+
+/// Repeats the trial of a BLAS that `autotune` found slow. Call it well after that, so that one
+/// disturbance does not last through both.
+void confirm_slow_blas(CheckContext& context, GemmSpec spec, std::size_t engines, Result& result);
 
 }  // namespace assay

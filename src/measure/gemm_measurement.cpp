@@ -24,28 +24,10 @@ void require_memory_for(CheckContext& context, GemmSpec spec) {
   });
 }
 
-}  // namespace
-
-void name_product(Result& result, const GemmSpec& spec) {
-  result.params["m"] = spec.shape.m;
-  result.params["n"] = spec.shape.n;
-  result.params["k"] = spec.shape.k;
-  if (spec.batch > 1) result.params["batch"] = spec.batch;
-  if (spec.transposed_a || spec.transposed_b)
-    result.params["transpose"] = !spec.transposed_b ? "a" : spec.transposed_a ? "ab" : "b";
-}
-
-void measure_gemm(CheckContext& context, GemmSpec spec, Result& result) {
-  const std::vector<std::string> engines = supporting_engines(
-      context, spec, spec.engine == "auto" ? context.info().engines : std::vector{spec.engine});
-  result.engine = spec.engine = engines[0];
-  require_memory_for(context, spec);
-  const EngineChoice choice = autotune(context, spec, engines, result);
-  result.engine = spec.engine = choice.engine;
-  require_memory_for(context, spec);
-
+void measure_with_engine(CheckContext& context, const GemmSpec& spec, double expected_rate,
+                         Result& result) {
   const double start = now_seconds();
-  GemmProblem problem(context, spec, choice.rate);
+  GemmProblem problem(context, spec, expected_rate);
   result.kernel = problem.job().kernel();
   result.accumulator = problem.storage().accumulator;
   Sampling sampling =
@@ -74,6 +56,29 @@ void measure_gemm(CheckContext& context, GemmSpec spec, Result& result) {
   set_metric(result, Metric::kVerificationSeconds,
              now_seconds() - start - sampled_seconds - exact_seconds);
   apply_roofline(context, problem, result);
+}
+
+}  // namespace
+
+void name_product(Result& result, const GemmSpec& spec) {
+  result.params["m"] = spec.shape.m;
+  result.params["n"] = spec.shape.n;
+  result.params["k"] = spec.shape.k;
+  if (spec.batch > 1) result.params["batch"] = spec.batch;
+  if (spec.transposed_a || spec.transposed_b)
+    result.params["transpose"] = !spec.transposed_b ? "a" : spec.transposed_a ? "ab" : "b";
+}
+
+void measure_gemm(CheckContext& context, GemmSpec spec, Result& result) {
+  const std::vector<std::string> engines = supporting_engines(
+      context, spec, spec.engine == "auto" ? context.info().engines : std::vector{spec.engine});
+  result.engine = spec.engine = engines[0];
+  require_memory_for(context, spec);
+  const EngineChoice choice = autotune(context, spec, engines, result);
+  result.engine = spec.engine = choice.engine;
+  require_memory_for(context, spec);
+  measure_with_engine(context, spec, choice.rate, result);
+  confirm_slow_blas(context, spec, engines.size(), result);
   accept(result);
 }
 

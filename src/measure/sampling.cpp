@@ -162,8 +162,9 @@ Totals sample(CheckContext& context, const Sampling& sampling, Result& result) {
   set_metric(result, Metric::kIterations, totals.iterations);
   set_metric(result, Metric::kTotalSeconds, totals.seconds);
   set_metric(result, Metric::kSpread, relative_spread(samples));
-  // The kernel accounts for other threads' time only at scheduler ticks.
-  if (context.is_cpu() && sampling.job != nullptr && wall > 0.02)
+  // The kernel accounts for other threads' time only at scheduler ticks. PyTorch's threads are in
+  // another process.
+  if (context.is_cpu() && sampling.job != nullptr && wall > 0.02 && result.engine != "torch")
     set_metric(result, Metric::kCpuOverWall, cpu / wall);
   if (const auto faults = major_faults() - faults_before)
     set_metric(result, Metric::kMajorFaults, faults);

@@ -13,6 +13,7 @@ namespace assay {
 enum class Code {
   kWrongResult, kWorkerDied, kWorkerStalled, kDeviceFault, kEccErrors, kEccCorrected, kThrottled,
   kTooHot, kBelowExpected, kRegression, kOutlier, kSlowCore, kBlasSlow, kImplausible, kNoisy,
+  kLibraryFailed, kTorchNoGpu,
   kRateFell, kSuspended,
   kCpusBusy, kCpuQuota, kThreadsExceedCpus, kNarrowMask, kSlowClock, kSwapping, kGpuBusy,
   kPowerLimit, kPcieNarrow, kPcieSlow, kRanksOverlap, kThreadsShareCpu, kSmtSiblings, kSpansNuma,
@@ -54,6 +55,8 @@ inline constexpr auto kFindings = std::to_array<FindingInfo>({
     {Code::kBlasSlow, "blas-slow", true},
     {Code::kImplausible, "implausible"},
     {Code::kNoisy, "noisy", true},
+    {Code::kLibraryFailed, "library-failed"},
+    {Code::kTorchNoGpu, "torch-no-gpu"},
     {Code::kRateFell, "rate-fell"},
     {Code::kSuspended, "suspended"},
     {Code::kCpusBusy, "cpus-busy"},

@@ -39,7 +39,8 @@ constexpr auto names(Launcher) {
 constexpr auto names(RankState) { return in_order("running", "finished", "stalled", "lost"); }
 constexpr auto names(Cause) {
   return in_order("wrong-result", "worker-died", "worker-stalled", "device-fault", "too-hot",
-                  "no-memory", "not-measured", "device-error", "throttled", "ecc-errors");
+                  "no-memory", "not-measured", "device-error", "throttled", "ecc-errors",
+                  "library-failed", "torch-no-gpu");
 }
 constexpr auto names(ExpectedSource) { return in_order("user", "baseline", "peers", "device"); }
 constexpr auto names(PartKind) {

@@ -113,6 +113,12 @@ std::string Child::exit_reason() const {
   return lines.empty() ? text : text + ", and last printed: " + join(lines, " | ");
 }
 
+std::optional<int> Child::signal() const {
+  if (!status_) return std::nullopt;
+  const int status = *status_;
+  return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
 bool Child::ran_out_of_memory() const {
   const int status = status_.value_or(0);
   return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && os::oom_kills() > earlier_oom_kills_;

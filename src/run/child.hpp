@@ -33,6 +33,8 @@ class Child {
   void kill() const;
   /// Such as "was killed by signal 9 (Killed)", with the last that it printed.
   [[nodiscard]] std::string exit_reason() const;
+  /// 0 if it exited, and absent while it runs.
+  [[nodiscard]] std::optional<int> signal() const;
   /// Whether it ended by a signal that is also sent to whole jobs.
   [[nodiscard]] bool was_terminated() const;
   /// Whether the kernel killed it for lack of memory.

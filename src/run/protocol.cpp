@@ -25,8 +25,10 @@ ASSAY_FIELDS(Target, device, plugin, index, flags);
 ASSAY_FIELDS(Inventory, targets, libraries, absent, gpus);
 ASSAY_FIELDS(NodePair, cpu_node, memory_node, cpus);
 ASSAY_FIELDS(Assignment, plan, target, discover, threads, host, memory_users, nodes, cpus,
-             memory_bytes, in_step, environment, peers, repeat);
+             memory_bytes, in_step, environment, peers, repeat, failed_engines, first_case,
+             first_case_began);
 ASSAY_FIELDS(ThreadsPlaced, threads);
+ASSAY_FIELDS(EngineUsed, engine);
 ASSAY_FIELDS(Go, stop);
 ASSAY_FIELDS(Busy, busy_seconds);
 ASSAY_FIELDS(WorkerError, reason, bad_plan, cause);

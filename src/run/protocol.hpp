@@ -36,6 +36,9 @@ struct Assignment {
   Texts environment;                          // set before the plug-in is loaded
   std::vector<Target> peers;                  // measure the links among these instead
   std::vector<Result> repeat;                 // if any, measure only their work, once more
+  std::vector<std::string> failed_engines;    // their libraries have killed an earlier worker
+  std::size_t first_case = 0;                 // an earlier worker has done those before it
+  bool first_case_began = false;              // and has waited for the other ranks at this one
   bool essential = true;                      // a WorkerError is then the run's error; not sent
 };
 
@@ -119,13 +122,18 @@ struct Paused {
   bool for_turn = false;  // its next case must not run while another worker has such a turn
 };
 
+/// Until the next such event or case, a crash is this engine's.
+struct EngineUsed {
+  std::string engine;
+};
+
 struct ThreadsPlaced {
   std::vector<Thread> threads;
 };
 
 using Event = std::variant<Busy, WorkerError, Inventory, Began, Updated, Closed, Paused,
                            ThreadsPlaced, MpiStarted, MpiMessages, Advanced, HealthUpdate,
-                           AdapterList, GroupOpened, Transferred>;
+                           AdapterList, GroupOpened, Transferred, EngineUsed>;
 
 std::string to_line(const Request& request);
 std::string to_line(const Event& event);

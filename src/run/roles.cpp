@@ -1,6 +1,8 @@
 #include "run/roles.hpp"
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "checks/link/link.hpp"
 #include "core/sizes.hpp"
@@ -9,8 +11,10 @@
 #include "host/machine.hpp"
 #include "model/gpus.hpp"
 #include "model/levels.hpp"
+#include "model/pytorch.hpp"
 #include "placement/cpus.hpp"
 #include "placement/setup.hpp"
+#include "run/torch_engine.hpp"
 
 namespace assay {
 namespace {
@@ -89,6 +93,27 @@ std::vector<Wave> waves_for(const Assignment& common, const std::vector<Target>&
                             const Rank& rank) {
   if (task_in<PlacementTask>(common.plan) != nullptr) return placement_waves(common, targets, rank);
   return measures_devices(common.plan) ? schedule(common, targets, rank) : std::vector<Wave>{};
+}
+
+void add_torch_waves(const std::vector<Target>& engines, std::vector<Wave>& waves) {
+  std::vector<Wave> all;
+  for (const Wave& wave : waves) {
+    all.push_back(wave);
+    Wave through_torch;
+    for (Assignment assignment : wave) {
+      const auto engine = std::find_if(engines.begin(), engines.end(), [&](const Target& each) {
+        return each.device.id == assignment.target.device.id;
+      });
+      assignment.plan.tasks = product_tasks(assignment.plan);
+      if (engine == engines.end() || assignment.plan.tasks.empty()) continue;
+      assignment.target = *engine;
+      assignment.plan.engine = kTorch;
+      assignment.essential = false;
+      through_torch.push_back(assignment);
+    }
+    if (!through_torch.empty()) all.push_back(through_torch);
+  }
+  waves = std::move(all);
 }
 
 Stage stage_of(const Wave& wave) {

@@ -18,6 +18,10 @@ std::vector<Wave> waves_for(const Assignment& common, const std::vector<Target>&
 /// One worker drives all GPUs of a back end. `targets` are all that the host's first rank sees.
 std::vector<Wave> link_waves(const Assignment& common, const std::vector<Target>& targets);
 
+/// Adds the products of `--engine all` through PyTorch, for those `engines` whose devices the waves
+/// have.
+void add_torch_waves(const std::vector<Target>& engines, std::vector<Wave>& waves);
+
 Stage stage_of(const Wave& wave);
 
 }  // namespace assay

@@ -11,21 +11,26 @@
 #include "diagnose/diagnose.hpp"
 #include "diagnose/peers.hpp"
 #include "diagnose/repeat.hpp"
+#include "host/accelerators.hpp"
 #include "host/gpu_survey.hpp"
 #include "host/identity.hpp"
 #include "host/installation.hpp"
 #include "host/launcher.hpp"
 #include "host/machine.hpp"
 #include "model/levels.hpp"
+#include "model/pytorch.hpp"
 #include "model/validate.hpp"
 #include "placement/setup.hpp"
 #include "run/gpu_accounting.hpp"
 #include "run/health_step.hpp"
+#include "run/library_failures.hpp"
+#include "run/library_rates.hpp"
 #include "run/link_runner.hpp"
 #include "run/roles.hpp"
 #include "run/schedule.hpp"
 #include "run/selection.hpp"
 #include "run/supervisor.hpp"
+#include "run/torch_engine.hpp"
 
 namespace assay {
 namespace {
@@ -74,7 +79,7 @@ class Run {
     // A description needs no default device; it only answers for those that were named.
     if (report_.measuring || report_.placement || !plan_.devices.empty()) {
       for (const Problem& problem : selection.problems)
-        add_problem(problem.subject, problem.reason, problem.requested);
+        add_problem(problem.subject, problem.reason, problem.requested, problem.cause);
       refused_ = selection.refused;
     }
     for (const Target& target : selection.targets) {
@@ -82,7 +87,7 @@ class Run {
         report_.ranks[0].gpus.push_back(placement::visible_gpu(target.device, "/"));
     }
     const Share share = communicator_.register_rank(report_);
-    const std::vector<Wave> waves = waves_in(share, selection.targets);
+    const std::vector<Wave> waves = waves_in(share, selection);
     const bool refused = share.refused || refused_;
     bool complete = !refused;
     // Even if a GPU is missing: the records may say why.
@@ -95,7 +100,7 @@ class Run {
     if (!refused) {
       for (const Wave& wave : waves) {
         communicator_.barrier(stage_of(wave));
-        if (!observer_.stop_requested()) complete &= measure(wave);
+        if (!observer_.stop_requested()) complete &= measure(wave, inventory);
       }
     }
     if (communicator_.size() == 1 && !refused && has_transports(plan_))
@@ -107,10 +112,12 @@ class Run {
   }
 
  private:
-  std::vector<Wave> waves_in(const Share& share, const std::vector<Target>& seen) {
+  std::vector<Wave> waves_in(const Share& share, const Selection& selection) {
+    const std::vector<Target>& seen = selection.targets;
     std::vector<Target> own = seen;
     take_share(share, report_, common_, own);
     std::vector<Wave> waves = waves_for(common_, own, report_.ranks[0]);
+    add_torch_waves(selection.through_torch, waves);
     if (!links_of(plan_)) return waves;
     if (share.first_on_host && measures_gpu_links(plan_)) append(waves, link_waves(common_, seen));
     if (waves.empty() && communicator_.size() == 1 && measures_only_links(plan_) &&
@@ -124,13 +131,14 @@ class Run {
     return waves;
   }
 
-  void add_problem(const std::string& subject, const std::string& reason, bool requested) {
+  void add_problem(const std::string& subject, const std::string& reason, bool requested,
+                   const std::optional<Open<Cause>>& cause = {}) {
     // The back end's own failure says no more than the absence of its device does.
     std::erase_if(report_.problems, [&](const Problem& each) {
       return report_.hosts[0].absent.contains(each.subject) && !each.requested &&
              reason.ends_with(each.reason);
     });
-    report_.problems.push_back({report_.hosts[0].name, subject, reason, requested});
+    report_.problems.push_back({report_.hosts[0].name, subject, reason, requested, cause});
   }
 
   void ask(const PluginFiles& plugins, Inventory& inventory) {
@@ -141,10 +149,19 @@ class Run {
       assignment.discover = true;
       inventory.plugins.push_back(name);
     }
-    const Outcomes outcomes =
-        supervise(wave, plan_.timeout_seconds.value_or(kDefaultTimeoutSeconds), observer_);
+    const double timeout = plan_.timeout_seconds.value_or(kDefaultTimeoutSeconds);
+    Outcomes outcomes = supervise(wave, timeout, observer_);
     auto outcome = outcomes.begin();
     for (const auto& [name, file] : plugins) {
+      if (name == "cpu" && outcome->crashed) {
+        *outcome = discover_without_libraries(wave[outcome - outcomes.begin()],
+                                              outcome->error->reason, timeout, observer_)
+                       .value_or(*outcome);
+        for (const Problem& each : outcome->failed_libraries) {
+          add_problem(each.subject, each.reason, each.requested, each.cause);
+          common_.failed_engines.push_back(each.subject);
+        }
+      }
       if (const auto& error = outcome->error) {
         if (error->bad_plan) throw PlanError(error->reason);
         const bool named = error->reason.starts_with(file);
@@ -168,19 +185,29 @@ class Run {
 
   Inventory discover() {
     const PluginFiles installed = find_plugins();
-    const PluginFiles first = plugins_for(plan_, installed, false);
+    Texts unneeded = plugins_without_hardware("/");
+    std::erase_if(unneeded, [&](const auto& each) {
+      return !installed.contains(each.first) || !is_installed_plugin(installed.at(each.first));
+    });
+    const PluginFiles first = plugins_for(plan_, installed, false, unneeded);
     Inventory inventory{{}, {}, unbuilt_backends(installed)};
     ask(first, inventory);
     if (std::all_of(inventory.targets.begin(), inventory.targets.end(), [](const Target& each) {
           return !each.device.gpu || each.device.backend == "opencl";
         })) {
-      PluginFiles rest = plugins_for(plan_, installed, true);
+      PluginFiles rest = plugins_for(plan_, installed, true, unneeded);
       std::erase_if(rest, [&](const auto& each) { return first.contains(each.first); });
       ask(rest, inventory);
     }
+    for (const auto& [name, reason] : unneeded) {
+      if (!contains(inventory.plugins, name) && (name == kTorch || !asks_only_for_cpu(plan_)))
+        inventory.absent.emplace(name, reason);
+    }
     Host& host = report_.hosts[0];
+    const std::vector<Target> torch_engines = take_torch_engines(plan_, inventory);
     // Only now: a driver makes its device files when it is first used.
     if (!asks_only_for_cpu(plan_)) account_for_gpus(inventory, scan_gpus("/"), host.environment);
+    add_torch_engines(torch_engines, inventory);
     host.gpus = inventory.gpus;
     host.libraries.insert(inventory.libraries.begin(), inventory.libraries.end());
     host.absent = inventory.absent;
@@ -193,9 +220,13 @@ class Run {
   }
 
   /// Returns whether every worker got to its end.
-  bool measure(Wave wave) {
+  bool measure(Wave wave, const Inventory& inventory) {
     const Stage stage = stage_of(wave);
     if (stage == Stage::kGpuLinks && !leave_out_stopped_gpus(wave[0].peers)) return true;
+    std::erase_if(wave, [&](const Assignment& each) {
+      return is_torch_engine(each.target) && has_stopped(each.target.device.id);
+    });
+    if (wave.empty()) return true;
     wave[0].in_step = communicator_.size() > 1 && stage == Stage::kAlone;
     const auto changed = [&](const Outcomes& so_far) {
       const Report interim = diagnose(with(wave, so_far));
@@ -206,8 +237,15 @@ class Run {
                                         [&] { communicator_.barrier(stage); });
     report_ = with(wave, outcomes);
     if (stage == Stage::kTogether) confirm_slow_gpus(wave);
+    for (const Assignment& assignment : wave) compare_libraries(assignment, inventory);
     return std::all_of(outcomes.begin(), outcomes.end(), [&](const Outcome& each) {
       return each.complete || (stopped_ && !each.results.empty());
+    });
+  }
+
+  [[nodiscard]] bool has_stopped(const std::string& device) const {
+    return std::any_of(report_.results.begin(), report_.results.end(), [&](const Result& each) {
+      return each.device == device && must_stop_load(each);
     });
   }
 
@@ -215,12 +253,9 @@ class Run {
   bool leave_out_stopped_gpus(std::vector<Target>& gpus) {
     std::erase_if(gpus, [&](const Target& gpu) {
       const std::string& id = gpu.device.id;
-      const bool stopped = std::any_of(report_.results.begin(), report_.results.end(),
-                                       [&](const Result& each) {
-                                         return each.device == id && must_stop_load(each);
-                                       }) ||
-                           std::any_of(report_.problems.begin(), report_.problems.end(),
-                                       [&](const Problem& each) { return each.subject == id; });
+      const bool stopped =
+          has_stopped(id) || std::any_of(report_.problems.begin(), report_.problems.end(),
+                                         [&](const Problem& each) { return each.subject == id; });
       if (stopped) report_.skipped.push_back({"links of " + id, "it failed an earlier test"});
       return stopped;
     });
@@ -245,6 +280,24 @@ class Run {
     }
   }
 
+  void compare_libraries(Assignment assignment, const Inventory& inventory) {
+    const std::string& id = assignment.target.device.id;
+    if (plan_.inject || has_stopped(id)) return;
+    assignment.in_step = false;
+    const Measure alone = [&](const Assignment& repeated) {
+      if (observer_.stop_requested()) return std::vector<Result>{};
+      std::vector<Result> results = supervise({repeated}, timeout_of(plan_), observer_)[0].results;
+      for (Result& result : results) result.rank = communicator_.rank();
+      return results;
+    };
+    for (const Target& own : inventory.targets) {
+      if (plan_.engine == kTorch && own.device.id == id && !own.device.problem &&
+          !contains(own.device.engines, kTorch))
+        add_own_rates(assignment, own, alone, report_);
+    }
+    confirm_slow_libraries(assignment, alone, report_);
+  }
+
   [[nodiscard]] Report with(const Wave& wave, const Outcomes& outcomes) const {
     Report report = report_;
     for (std::size_t i = 0; i < wave.size(); ++i) {
@@ -252,6 +305,8 @@ class Run {
       for (const Result& result : outcome.results)
         report.results.emplace_back(result).rank = communicator_.rank();
       if (!outcome.threads.empty()) report.ranks[0].threads = outcome.threads;
+      for (const Problem& problem : outcome.failed_libraries)
+        report.problems.emplace_back(problem).host = report.hosts[0].name;
       if (!outcome.error) continue;
       report.problems.push_back({report.hosts[0].name, wave[i].target.device.id,
                                  outcome.error->reason, wave[i].essential,

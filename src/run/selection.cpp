@@ -9,6 +9,8 @@
 #include "core/text.hpp"
 #include "model/gpus.hpp"
 #include "model/levels.hpp"
+#include "model/pytorch.hpp"
+#include "run/torch_engine.hpp"
 
 namespace assay {
 namespace {
@@ -78,7 +80,7 @@ bool is_shadowed(const Target& target, const std::vector<Target>& all) {
             ? device.backend == "opencl" && other.name != device.name && each.index < target.index
             : backend_named(other.backend) < backend_named(device.backend);
     if (!other.gpu || other.problem || !better) return false;
-    // Apple's and Intel's devices carry no address in libtorch.
+    // Apple's and Intel's devices carry no address in PyTorch.
     return same_card(device, other) || (other.backend == "mps" && device.backend == "opencl") ||
            (other.backend == "xpu" && device.name.starts_with("Intel"));
   });
@@ -159,11 +161,10 @@ bool wants_cpu(const Plan& plan) {
 std::vector<std::string> default_devices(const Plan& plan, const Inventory& inventory) {
   const auto is_gpu = [&](const Target& each) {
     return each.device.gpu && !each.device.display &&
-           (plan.engine != "torch" || contains(each.device.engines, plan.engine));
+           (plan.engine != kTorch || contains(each.device.engines, kTorch) ||
+            is_gpu_for_torch(each));
   };
-  const auto is_unlisted = [&](const HostGpu& each) {
-    return each.state == GpuState::kUnlisted && plan.engine != "torch";
-  };
+  const auto is_unlisted = [](const HostGpu& each) { return each.state == GpuState::kUnlisted; };
   // A GPU that does not work counts too: the CPU must not be measured in its place.
   const bool any_gpu = std::any_of(inventory.targets.begin(), inventory.targets.end(), is_gpu) ||
                        std::any_of(inventory.gpus.begin(), inventory.gpus.end(), is_unlisted);
@@ -177,7 +178,7 @@ const Target* serving(const Plan& plan, const std::string& id, const std::vector
                    (id != "cpu" && task_in<PlacementTask>(plan) != nullptr);
   for (const Target& target : all) {
     if (target.device.id != id) continue;
-    // The CPU has a plug-in of its own, and libtorch is no substitute for it.
+    // The CPU has a plug-in of its own, and PyTorch is no substitute for it.
     if (any ? id != "cpu" || !contains(target.device.engines, "torch")
             : contains(target.device.engines, plan.engine)) {
       return &target;
@@ -211,7 +212,7 @@ class Chooser {
     for (const Target& target : inventory_.targets) {
       if (!matches(selector, target, inventory_.targets)) continue;
       found = true;
-      if (!contains(seen_, target.device.id)) add(target.device);
+      if (!contains(seen_, target.device.id)) add(target);
       usable |= is_chosen([&](const Device& each) { return each.id == target.device.id; });
     }
     for (const std::string_view vendor : {kNvidia, kAmd}) {
@@ -238,6 +239,8 @@ class Chooser {
           problem.requested = false;
       }
     }
+    if (const auto problem = torch_problem(plan_, inventory_, unused_by_torch_))
+      selection_.problems.push_back(*problem);
     return std::move(selection_);
   }
 
@@ -263,8 +266,10 @@ class Chooser {
     for (const HostGpu& gpu : inventory_.gpus) {
       if (gpu.vendor == vendor && gpu.state == GpuState::kUnlisted) cards.push_back(title_of(gpu));
     }
-    if (!cards.empty() && !contains(seen_, join(cards)))
+    if (!cards.empty() && !contains(seen_, join(cards))) {
       add_problem(join(cards), why_unlisted(vendor, inventory_), needs_gpus());
+      if (plan_.engine == kTorch) append(unused_by_torch_, cards);
+    }
     const std::string backend = backend_of(vendor);
     const bool through_opencl = is_chosen([&](const Device& each) {
       return each.backend == "opencl" && vendor_of(each) == vendor &&
@@ -281,7 +286,26 @@ class Chooser {
     return !cards.empty();
   }
 
-  void add(const Device& device) {
+  /// Returns whether there is no more to do for the device.
+  bool add_through_torch(const Target& target) {
+    const bool only = plan_.engine == kTorch;
+    const auto& all = inventory_.targets;
+    const auto view = std::find_if(all.begin(), all.end(), [&](const Target& each) {
+      return each.device.id == target.device.id && is_torch_engine(each);
+    });
+    if (view == all.end()) {
+      if (is_gpu_for_torch(target)) unused_by_torch_.push_back(target.device.id);
+      return only && is_torch_installed(inventory_) &&
+             (is_gpu_for_torch(target) || target.device.backend == "cpu");
+    }
+    if (only) selection_.targets.push_back(*view);
+    if (!only && !is_torch_engine(target)) selection_.through_torch.push_back(*view);
+    return only;
+  }
+
+  void add(const Target& target) {
+    const Device& device = target.device;
+    if (asks_for_torch(plan_) && add_through_torch(target)) return seen_.push_back(device.id);
     if (device.problem) return add_problem(device.id, *device.problem, needs_gpus() || !device.gpu);
     if (const Target* server = serving(plan_, device.id, inventory_.targets)) {
       seen_.push_back(device.id);
@@ -301,7 +325,7 @@ class Chooser {
   const Plan& plan_;
   const Inventory& inventory_;
   Selection selection_;
-  std::vector<std::string> seen_;
+  std::vector<std::string> seen_, unused_by_torch_;
 };
 
 }  // namespace
@@ -312,19 +336,16 @@ bool asks_only_for_cpu(const Plan& plan) {
                      [](const std::string& text) { return selector_of(text).name == "cpu"; });
 }
 
-PluginFiles plugins_for(const Plan& plan, const PluginFiles& installed, bool last_resort) {
+PluginFiles plugins_for(const Plan& plan, const PluginFiles& installed, bool last_resort,
+                        const Texts& without_hardware) {
   std::vector<std::string> names;
   // Expectations count devices, whichever of them are measured.
   bool open_ended = plan.devices.empty() || !plan.expectations.empty();
-  // Only these report where a GPU is, or copy between two.
-  if (plan.devices.empty() &&
-      (task_in<PlacementTask>(plan) != nullptr || task_in<LinkTask>(plan) != nullptr)) {
-    names = {"cpu", "cuda", "hip"};
-    open_ended = false;
-  }
+  bool needs_gpu = false;
   for (const std::string& text : plan.devices) {
     const Selector selector = selector_of(text);
     open_ended |= selector.kind != Selector::kBackend;
+    needs_gpu |= selector.kind == Selector::kGpus || selector.kind == Selector::kUuid;
     if (selector.kind != Selector::kBackend) continue;
     names.push_back(plugin_of(selector.name));
     // If the vendor that was named has no card here, the other may.
@@ -333,12 +354,24 @@ PluginFiles plugins_for(const Plan& plan, const PluginFiles& installed, bool las
     if (backend_named(selector.name) == kKnownBackends.end() && !installed.contains(selector.name))
       refuse_device(text);
   }
-  if (plan.engine == "torch" || (open_ended && (last_resort || plan.tasks.empty())))
-    names.emplace_back("torch");
+  const auto is_cpu_or_card = [](const std::string& name) {
+    return name == "cpu" || name == "cuda" || name == "hip";
+  };
+  if (plan.engine == kTorch ||
+      (asks_for_torch(plan) &&
+       (open_ended || std::any_of(names.begin(), names.end(), is_cpu_or_card))))
+    names.emplace_back(kTorch);
+  // Only those three report where a GPU is, or copy between two.
+  const bool locates = plan.devices.empty() && (task_in<PlacementTask>(plan) != nullptr ||
+                                                task_in<LinkTask>(plan) != nullptr);
+  const auto is_wanted = [&](const std::string& name) {
+    if (contains(names, name)) return true;
+    if (!open_ended || (locates && !is_cpu_or_card(name))) return false;
+    if (name == kTorch) return last_resort && !without_hardware.contains(name);
+    return !without_hardware.contains(name) || (last_resort && needs_gpu);
+  };
   PluginFiles wanted = installed;
-  std::erase_if(wanted, [&](const auto& each) {
-    return !contains(names, each.first) && !(open_ended && each.first != "torch");
-  });
+  std::erase_if(wanted, [&](const auto& each) { return !is_wanted(each.first); });
   return wanted;
 }
 

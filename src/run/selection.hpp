@@ -16,8 +16,10 @@ using PluginFiles = std::map<std::string, std::string>;
 bool asks_only_for_cpu(const Plan& plan);
 
 /// The plug-ins that could serve the plan. Throws PlanError for a device name that is none.
-/// libtorch takes long to load, so unless it is asked for it waits for `last_resort`.
-PluginFiles plugins_for(const Plan& plan, const PluginFiles& installed, bool last_resort);
+/// Those `without_hardware` are left out unless the plan names them, or needs a GPU and this is the
+/// `last_resort`. PyTorch takes seconds to load, so unless it is named it waits for that too.
+PluginFiles plugins_for(const Plan& plan, const PluginFiles& installed, bool last_resort,
+                        const Texts& without_hardware = {});
 
 /// For each built-in back end without a plug-in, how to get it.
 Texts unbuilt_backends(const PluginFiles& installed);
@@ -27,6 +29,7 @@ std::vector<Device> merged_devices(const std::vector<Target>& targets);
 
 struct Selection {
   std::vector<Target> targets;
+  std::vector<Target> through_torch;  // some of the same devices again, for `--engine all`
   std::vector<Problem> problems;
   bool refused = false;  // something that was asked for is not there, so nothing is measured
 };

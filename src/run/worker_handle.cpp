@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <system_error>
+#include <utility>
 
 #include "core/clock.hpp"
+#include "core/text.hpp"
 #include "model/check.hpp"
 #include "model/names.hpp"
+#include "model/pytorch.hpp"
 #include "model/result.hpp"
+#include "run/library_failures.hpp"
 
 namespace assay {
 namespace {
@@ -19,17 +23,20 @@ constexpr double kSignalGraceSeconds = 1;
 
 }  // namespace
 
-WorkerHandle::WorkerHandle(const Assignment& assignment, double timeout_seconds)
-    : log_{assignment.plan.verbose},
-      device_(assignment.target.device.id),
-      address_limited_(assignment.host.address_limit_bytes.has_value()),
-      every_engine_(assignment.plan.engine == "all"),
+WorkerHandle::WorkerHandle(Assignment assignment, double timeout_seconds)
+    : assignment_(std::move(assignment)),
+      log_{assignment_.plan.verbose},
+      device_(assignment_.target.device.id),
       watchdog_(timeout_seconds) {
+  start();
+}
+
+void WorkerHandle::start() {
   try {
-    child_.emplace().channel().send(to_line(Request{assignment}));
+    child_.emplace().channel().send(to_line(Request{assignment_}));
     name_ = fmt::format("worker {}", child_->pid());
     log_("{} started: {} with {}", name_,
-         assignment.discover ? "list devices" : "measure " + device_, assignment.target.plugin);
+         assignment_.discover ? "list devices" : "measure " + device_, assignment_.target.plugin);
   } catch (const std::system_error& error) {
     log_("{}", error.what());
     outcome_.error = WorkerError{error.what()};
@@ -98,10 +105,14 @@ bool WorkerHandle::handle(Event event, const Observer& observer) {
     outcome_.inventory = std::move(*inventory);
   } else if (auto* placed = std::get_if<ThreadsPlaced>(&event)) {
     outcome_.threads = std::move(placed->threads);
+  } else if (auto* used = std::get_if<EngineUsed>(&event)) {
+    engine_ = std::move(used->engine);
   } else if (auto* began = std::get_if<Began>(&event)) {
     for (const Result& each : began->results) log_("{} began {}", name_, title_of(each));
     began_at_ = now_seconds();
-    if (began->index == 0) first_began_at_ = began_at_;
+    if (began->index == assignment_.first_case) first_began_at_ = began_at_;
+    // PyTorch also holds the data.
+    engine_ = contains(assignment_.target.device.engines, kTorch) ? kTorch : "";
     current_ = std::move(*began);
     current_has_results_ = false;
     advanced_ = {};
@@ -136,9 +147,12 @@ bool WorkerHandle::handle(Event event, const Observer& observer) {
 void WorkerHandle::lose(Cause cause, const std::string& what) {
   log_("{} {}", name_, what);
   const std::string reason = "its worker " + what;
+  // Libraries abort or spin where they cannot reserve memory, which is not the device's fault.
+  if (assignment_.host.address_limit_bytes) cause = Cause::kNotMeasured;
+  if (current_ && !stopping_ && cause != Cause::kNotMeasured &&
+      is_library_failure(assignment_, engine_, child_->signal(), what))
+    return go_on_without_library(reason);
   if (current_) {
-    // Libraries abort or spin where they cannot reserve memory, which is not the device's fault.
-    if (address_limited_) cause = Cause::kNotMeasured;
     const Status status = cause == Cause::kNotMeasured ? Status::kError : Status::kFail;
     for (Result& result : current_->results) {
       if (result.status != Status::kUnsupported) reject(result, status, cause, reason);
@@ -146,8 +160,44 @@ void WorkerHandle::lose(Cause cause, const std::string& what) {
     current_has_results_ = true;
   } else {
     outcome_.error = WorkerError{reason};
+    outcome_.crashed = child_->has_ended();
   }
   kill();
+}
+
+void WorkerHandle::go_on_without_library(const std::string& reason) {
+  const std::string engine = std::exchange(engine_, {});
+  const Plan& plan = assignment_.plan;
+  std::vector<Result>& results = current_->results;
+  const bool under_way = current_has_results_;
+  const bool alone = plan.engine == engine || assignment_.target.device.engines.size() == 1;
+  const std::string file = engine == "blas" && plan.blas ? " with " + *plan.blas : "";
+  if (!contains(assignment_.failed_engines, engine)) {
+    outcome_.failed_libraries.push_back(
+        {"", engine, fmt::format("in {} on {}{}, {}", title_of(results[0]), device_, file, reason),
+         assignment_.essential && (alone || under_way), Cause::kLibraryFailed});
+    assignment_.failed_engines.push_back(engine);
+  }
+  // A case that chooses its engine starts again. A burn that is under way cannot.
+  const bool again = !under_way && results[0].engine != engine;
+  if (!again) {
+    for (Result& result : results) {
+      if (result.status != Status::kUnsupported)
+        reject(result, Status::kError, Cause::kLibraryFailed, reason);
+    }
+    append(outcome_.results, results);
+  }
+  if (under_way) {
+    current_.reset();
+    return kill();
+  }
+  assignment_.first_case = current_->index + (again ? 0 : 1);
+  assignment_.first_case_began = again;
+  current_.reset();
+  turn_ = false;
+  state_ = State::kWorking;
+  watchdog_.heard(Watchdog::kStartSeconds);
+  start();
 }
 
 void WorkerHandle::send(const Go& go) {
@@ -177,7 +227,8 @@ std::optional<Progress> WorkerHandle::progress() const {
   if (!active() || !current_ || current_->results.empty()) return std::nullopt;
   const Result& result = current_->results[0];
   Progress progress{device_, title_of(result), current_->index, current_->total};
-  if (every_engine_ && check_of(result).plot == Plot::kByMatrixSize)
+  if ((assignment_.plan.engine == "all" || result.engine == kTorch) &&
+      check_of(result).plot == Plot::kByMatrixSize)
     progress.activity += " by " + result.engine;
   if (is_sustained(result)) {
     if (const auto duration = number_in(result.params, "duration_seconds")) {

@@ -20,11 +20,13 @@ struct Outcome {
   std::optional<WorkerError> error;  // also where the worker was lost outside a measurement
   bool complete = false;
   std::vector<Thread> threads;
+  std::vector<Problem> failed_libraries;  // each ended a worker, and another went on without it
+  bool crashed = false;                   // outside a measurement
 };
 
 class WorkerHandle {
  public:
-  WorkerHandle(const Assignment& assignment, double timeout_seconds);
+  WorkerHandle(Assignment assignment, double timeout_seconds);
 
   /// Reads the worker's events, and detects a crash or a hang. `seconds` have passed since the last
   /// call. Returns whether the outcome changed.
@@ -46,15 +48,17 @@ class WorkerHandle {
  private:
   enum class State { kWorking, kWaiting, kGone };
 
+  void start();
   bool read_events(const Observer& observer);
   bool handle(Event event, const Observer& observer);
   void lose(Cause cause, const std::string& what);
+  void go_on_without_library(const std::string& reason);
 
+  Assignment assignment_;
   Log log_;
   std::string name_;  // in the log
   std::string device_;
-  bool address_limited_;
-  bool every_engine_;
+  std::string engine_;  // that the worker is using, if it has said so
   std::optional<Child> child_;
   Watchdog watchdog_;
   State state_ = State::kWorking;

@@ -10,9 +10,11 @@
 #include <cstdlib>
 #include <semaphore>
 #include <thread>
+#include <utility>
 
 #include "checks/link/between_gpus.hpp"
 #include "core/clock.hpp"
+#include "core/text.hpp"
 #include "host/os.hpp"
 #include "host/topology.hpp"
 #include "model/result.hpp"
@@ -66,6 +68,15 @@ class SocketChannel final : public SupervisorChannel {
     announced_at_ = now_seconds();
   }
 
+  void begin_case(const Began& began) {
+    engine_.clear();
+    send(began);
+  }
+
+  void use_engine(const std::string& engine) {
+    if (std::exchange(engine_, engine) != engine) send(EngineUsed{engine});
+  }
+
   void update(const Results& results) override { send(Updated{results, false}); }
   void interval(std::size_t index, const Interval& interval) override {
     send(Closed{index, interval});
@@ -89,16 +100,20 @@ class SocketChannel final : public SupervisorChannel {
   std::counting_semaphore<> go_{0};
   std::atomic<bool> stop_ = false;
   double announced_ = 0, announced_at_ = 0;
+  std::string engine_;
 };
 
 void measure_all(CheckContext& context, SocketChannel& supervisor, const Assignment& assignment) {
   const std::optional<NodePair>& nodes = assignment.nodes;
   Cases cases = cases_of(context, context.plan.tasks);
   if (!assignment.repeat.empty()) keep_only(cases, assignment.repeat);
-  Began began{{}, 0, cases.size()};
+  Began began{{}, assignment.first_case, cases.size()};
+  cases.erase(cases.begin(),
+              cases.begin() + static_cast<std::ptrdiff_t>(std::min(began.index, cases.size())));
   for (const Case& each : cases) began.expected_after += each.expected_seconds;
   for (Case& each : cases) {
-    if (assignment.in_step) supervisor.wait_for_others();
+    const bool resumed = assignment.first_case_began && began.index == assignment.first_case;
+    if (assignment.in_step && !resumed) supervisor.wait_for_others();
     // GPUs share PCIe switches and the host's memory, so each copies while the others do not.
     if (is_pinned_transfer(each.results[0])) supervisor.wait_for_turn();
     if (supervisor.stop_requested()) return;
@@ -108,7 +123,7 @@ void measure_all(CheckContext& context, SocketChannel& supervisor, const Assignm
     }
     began.results = each.results;
     began.expected_own = each.expected_seconds;
-    supervisor.send(began);
+    supervisor.begin_case(began);
     assignment.repeat.empty() ? run_and_confirm(context, each) : run_case(context, each);
     supervisor.send(Updated{each.results, true});
     if (context.guard->has_tripped() ||
@@ -139,6 +154,7 @@ Inventory discover(const Assignment& assignment, const assay_options& options) {
 
 void work(const Assignment& assignment, SocketChannel& supervisor) {
   const assay_options options = options_of(assignment.plan, assignment.threads);
+  for (const auto& [name, value] : assignment.environment) setenv(name.c_str(), value.c_str(), 1);
   if (assignment.discover) return supervisor.send(discover(assignment, options));
   if (!assignment.peers.empty()) {
     const auto began = [&](const Result& result, std::size_t done, std::size_t total) {
@@ -156,7 +172,6 @@ void work(const Assignment& assignment, SocketChannel& supervisor) {
                               }});
   }
 
-  for (const auto& [name, value] : assignment.environment) setenv(name.c_str(), value.c_str(), 1);
   if (!assignment.cpus.empty()) os::confine_to(assignment.cpus);
   std::optional<int> memory_node;
   if (assignment.nodes) {
@@ -165,6 +180,11 @@ void work(const Assignment& assignment, SocketChannel& supervisor) {
   }
   OpenDevice device(assignment.target, options,
                     [&](double seconds) { supervisor.heartbeat(seconds); });
+  device.before_each_engine([&](const std::string& engine) {
+    if (contains(assignment.failed_engines, engine))
+      throw DeviceError(ASSAY_UNSUPPORTED, "not run, since engine " + engine + " has failed");
+    supervisor.use_engine(engine);
+  });
   CheckContext context{
       device, assignment.plan, assignment.host, supervisor, assignment.threads, [&] {
         const auto total = assignment.host.memory_bytes.value_or(UINT64_MAX);

@@ -52,6 +52,7 @@ const std::vector<Device>& devices_under_test() {
 std::vector<Plan> plans_for(const std::vector<Task>& tasks, bool every_isa = false) {
   std::vector<Plan> plans;
   const std::string engine = setting("ASSAY_CONFORMANCE_ENGINE");
+  if (engine.empty()) setenv("ASSAY_PYTHON", "none", 1);  // PyTorch is tested only by its name
   for (const Device& device : devices_under_test()) {
     Plan plan{tasks, {device.id}, engine.empty() ? "all" : engine};
     plan.iterations = 2;

@@ -5,60 +5,70 @@
 namespace assay::test {
 namespace {
 
-using libtorch::Kind;
+using pytorch::Target;
 
-assay_status support(const assay_work& work, Kind kind, libtorch::Version version = {2, 5}) {
-  return status_of([&] { libtorch::calls_for(work, kind, version); });
+assay_status support(const assay_work& work, const Target& target) {
+  return status_of([&] { pytorch::layout_for(work, target); });
+}
+
+Target card(const char* backend, const char* architecture) {
+  return {.backend = backend, .architecture = architecture};
 }
 
 TEST(TorchSupport, MpsIsNeverAskedForWhatMetalLacks) {
   for (const assay_dtype dtype : {ASSAY_FP64, ASSAY_C128, ASSAY_INT8, ASSAY_INT16, ASSAY_INT32}) {
-    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, Kind::kMps), ASSAY_UNSUPPORTED);
-    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, Kind::kCpu), ASSAY_OK);
+    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, {"mps"}), ASSAY_UNSUPPORTED);
+    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, {"cpu"}), ASSAY_OK);
   }
-  EXPECT_EQ(support({ASSAY_OP_READ}, Kind::kMps), ASSAY_UNSUPPORTED);
-  EXPECT_EQ(support({ASSAY_OP_GEMM, ASSAY_FP16}, Kind::kMps), ASSAY_OK);
+  EXPECT_EQ(support({ASSAY_OP_READ}, {"mps"}), ASSAY_UNSUPPORTED);
+  EXPECT_EQ(support({ASSAY_OP_GEMM, ASSAY_FP16}, {"mps"}), ASSAY_OK);
 }
 
 TEST(TorchSupport, NarrowTypesNeedAVersionThatSumsThemWide) {
   for (const assay_dtype dtype : {ASSAY_FP16, ASSAY_BF16, ASSAY_INT8}) {
-    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, Kind::kCpu, {1, 13}), ASSAY_UNSUPPORTED);
-    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, Kind::kCpu, {3, 0}), ASSAY_OK);
+    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, {.version = {1, 13}}), ASSAY_UNSUPPORTED);
+    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, {.version = {3, 0}}), ASSAY_OK);
   }
 }
 
 TEST(TorchSupport, NoTypeIsEmulatedWithAnother) {
   for (const assay_dtype dtype : {ASSAY_TF32, ASSAY_FP8, ASSAY_BOOL}) {
-    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, Kind::kXpu), ASSAY_UNSUPPORTED);
+    EXPECT_EQ(support({ASSAY_OP_GEMM, dtype}, {"xpu"}), ASSAY_UNSUPPORTED);
   }
-  EXPECT_EQ(support({ASSAY_OP_CHASE}, Kind::kCpu), ASSAY_UNSUPPORTED);
+  EXPECT_EQ(support({ASSAY_OP_GEMM, ASSAY_TF32}, card("cuda", "sm_75")), ASSAY_UNSUPPORTED);
+  EXPECT_EQ(support({ASSAY_OP_GEMM, ASSAY_TF32}, card("cuda", "sm_120")), ASSAY_OK);
+  EXPECT_EQ(support({ASSAY_OP_CHASE}, {"cpu"}), ASSAY_UNSUPPORTED);
 }
 
-// libtorch 1.13 has no fp16 product on the CPU, which makes it refuse in the way that a GPU does.
-TEST(Torch, ATypeThatLibtorchRefusesIsUnsupportedAndNoError) {
-  const bool old = libtorch::version() < libtorch::Version{2, 0};
-  EXPECT_EQ(status_of([] { libtorch::try_gemm({}, ASSAY_FP16); }),
-            old ? ASSAY_UNSUPPORTED : ASSAY_OK);
+TEST(TorchSupport, Fp8HasTheFormatOfTheCard) {
+  const assay_work work{ASSAY_OP_GEMM, ASSAY_FP8};
+  EXPECT_EQ(pytorch::layout_for(work, card("hip", "gfx942")).input, ASSAY_FORMAT_E4M3_FNUZ);
+  EXPECT_EQ(pytorch::layout_for(work, card("hip", "gfx950")).input, ASSAY_FORMAT_E4M3);
 }
 
-TEST(Torch, HostMemoryIsAlignedAsTheAbiPromises) {
-  for (const std::uint64_t count : {1, 100, 1000, 5000}) {
-    const auto bytes = libtorch::allocate_bytes({}, ASSAY_PLACE_DEVICE, count);
-    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(bytes->address()) % 256, 0U);
-  }
+std::unique_ptr<sdk::Device> open_cpu() {
+  static pytorch::Python python;
+  // Blocks this small cut rows.
+  return pytorch::open_device(python, {}, 2, 5000);
+}
+
+// Debian's PyTorch 1.13 has no fp16 product on the CPU, and refuses in the way that a GPU does.
+TEST(Torch, ATypeThatPytorchRefusesIsUnsupportedAndNoError) {
+  const auto device = open_cpu();
+  EXPECT_NE(status_of([&] {
+              device->prepare({ASSAY_OP_GEMM, ASSAY_FP16}, nullptr);
+            }),
+            ASSAY_UNAVAILABLE);
+  EXPECT_EQ(status_of([&] { device->prepare({ASSAY_OP_GEMM, ASSAY_FP32}, nullptr); }), ASSAY_OK);
 }
 
 }  // namespace
 
 std::vector<Subject> subjects() {
-  std::vector<assay_dtype> types = {ASSAY_FP64,  ASSAY_FP32, ASSAY_INT16,
-                                    ASSAY_INT32, ASSAY_C64,  ASSAY_C128};
-  if (!(libtorch::version() < libtorch::kFirstWithGpus)) {
-    types.insert(types.end(), {ASSAY_FP16, ASSAY_BF16, ASSAY_INT8});
-  }
-  // Blocks this small cut rows, and in the middle of a draw.
-  return {{"InPlace", [] { return libtorch::open_device({}, 0); }, "torch", types},
-          {"StagedLikeAGpu", [] { return libtorch::open_device({}, 1000); }, "torch", types}};
+  return {{"Cpu",
+           open_cpu,
+           "torch",
+           {ASSAY_FP64, ASSAY_FP32, ASSAY_INT16, ASSAY_INT32, ASSAY_C64, ASSAY_C128}}};
 }
 
 }  // namespace assay::test

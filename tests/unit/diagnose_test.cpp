@@ -111,6 +111,62 @@ TEST(Diagnose, ASlowLibraryIsNamedWithItsKernelAndWhatForcedIt) {
   EXPECT_THAT(codes_of(report), IsEmpty());
 }
 
+/// A result of `native`, and the same work through a library at that share of its rate.
+Report with_library(const std::string& engine, double share) {
+  Report report = cpu_report();
+  Result& library = report.results.emplace_back(report.results[0]);
+  library.engine = engine;
+  library.rate->value *= share;
+  return report;
+}
+
+std::string slow_library_advice(const Report& report) {
+  EXPECT_THAT(codes_of(report), ElementsAre("blas-slow"));
+  const Finding finding = diagnose(report).findings.at(0);
+  return finding.evidence + " " + finding.remedy;
+}
+
+TEST(Diagnose, ASlowOnednnHasItsOwnRemedy) {
+  Report report = with_library("onednn", 0.4);
+  report.hosts[0].environment["OPENBLAS_CORETYPE"] = "Haswell";
+  EXPECT_THAT(slow_library_advice(report), HasSubstr("ASSAY_ONEDNN=PATH"));
+  report.hosts[0].environment["ONEDNN_MAX_CPU_ISA"] = "SSE41";
+  EXPECT_EQ(diagnose(report).findings.at(0).command, "unset ONEDNN_MAX_CPU_ISA");
+  EXPECT_THAT(codes_of(with_library("onednn", 0.8)), IsEmpty());
+}
+
+TEST(Diagnose, ABlasThatWasBuiltForFewerThreadsHasItsLimitNamed) {
+  Report report = with_library("blas", 0.33);
+  report.hosts[0].libraries = {{"OpenBLAS", "0.3.21"}, {"BLAS thread limit", "1"}};
+  EXPECT_THAT(slow_library_advice(report),
+              ::testing::ContainsRegex("OpenBLAS 0.3.21.*threads to 1, .*NUM_THREADS=2"));
+}
+
+TEST(Diagnose, ASlowPytorchHasARemedyForItsCause) {
+  Report report = with_library("torch", 0.3);
+  Host& host = report.hosts[0];
+  host.libraries = {{"PyTorch", "2.8.0"}, {"PyTorch BLAS", "generic"}};
+  EXPECT_THAT(slow_library_advice(report), ::testing::ContainsRegex("PyTorch 2.8.0.*'generic'"));
+  host.libraries["PyTorch BLAS"] = "mkl";
+  host.cpu_model = "AMD EPYC 7763";
+  host.environment["OPENBLAS_CORETYPE"] = "Haswell";
+  EXPECT_THAT(slow_library_advice(report), HasSubstr("built with OpenBLAS or BLIS"));
+  for (Result& result : report.results) result.params["dtype"] = "int32";
+  EXPECT_THAT(slow_library_advice(report), HasSubstr("no tuned kernel for int32"));
+  host.environment["ATEN_CPU_CAPABILITY"] = "default";
+  EXPECT_THAT(slow_library_advice(report), HasSubstr("unset ATEN_CPU_CAPABILITY"));
+  EXPECT_THAT(codes_of(with_library("torch", 0.6)), IsEmpty());
+}
+
+TEST(Diagnose, ASlowLibraryDoesNotFailAMachineThatReachesItsMinimum) {
+  Report report = with_library("torch", 0.3);
+  const double native = report.results[0].rate->value;
+  report.expectations = {{.device = "cpu", .floors = {{.check = "gemm", .rate = 0.9 * native}}}};
+  EXPECT_THAT(codes_of(report), ElementsAre("blas-slow"));
+  report.results.erase(report.results.begin());
+  EXPECT_EQ(diagnose(report).verdict, Verdict::kFail) << "the user asked for that engine alone";
+}
+
 TEST(Diagnose, AClockLimitCountsOnlyIfTheClockStayedBelowIt) {
   Report report = cpu_report();
   report.hosts[0].clock_limit_hertz = 2e9;

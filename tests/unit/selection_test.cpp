@@ -24,7 +24,7 @@ Target target_named(const std::string& backend, std::uint32_t index, bool gpu,
   return target;
 }
 
-/// Two cards, one of which OpenCL shows again, and a CPU that OpenCL and libtorch also serve.
+/// Two cards, one of which OpenCL shows again, and a CPU that OpenCL and PyTorch also serve.
 Inventory node() {
   Inventory inventory{
       {target_named("cpu", 0, false), target_named("cuda", 0, true, "0000:3b:00.0"),
@@ -77,6 +77,22 @@ TEST(Selection, OnlyPluginsThatCouldServeAreLoaded) {
   EXPECT_THAT(loaded({{GemmTask{}}, {"mps"}}), ElementsAre("torch"));
   for (const char* name : {"tpu", "cuda:-1", "cuda:x", ""})
     EXPECT_THROW(loaded({{GemmTask{}}, {name}}), PlanError) << name;
+}
+
+TEST(Selection, APluginWithoutHardwareWaitsUntilItIsNamedOrAGpuIsNeeded) {
+  const PluginFiles installed{{"cpu", ""}, {"cuda", ""}, {"opencl", ""}, {"torch", ""}};
+  const auto loaded = [&](const Plan& plan, const Texts& without_hardware) {
+    return texts_of(plugins_for(plan, installed, true, without_hardware),
+                    [](const auto& each) { return each.first; });
+  };
+  const Texts bare{{"cuda", ""}, {"opencl", ""}, {"torch", ""}};
+  EXPECT_THAT(loaded({}, bare), ElementsAre("cpu"));
+  EXPECT_THAT(loaded({}, {}), ElementsAre("cpu", "cuda", "opencl", "torch"));
+  EXPECT_THAT(loaded({{}, {"opencl"}}, bare), ElementsAre("opencl"));
+  EXPECT_THAT(loaded({{}, {"gpu"}}, bare), ElementsAre("cpu", "cuda", "opencl"));
+  EXPECT_THAT(loaded({{GemmTask{}}, {}, "all"}, bare), ElementsAre("cpu", "torch"));
+  EXPECT_THAT(loaded({{BurnTask{}}, {}, "all"}, bare), ElementsAre("cpu"));
+  EXPECT_THAT(loaded({{GemmTask{}}, {"opencl"}, "all"}, bare), ElementsAre("opencl"));
 }
 
 TEST(Schedule, TheCpuIsMeasuredAloneButBurnsWithTheGpus) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
 #include <sstream>
 
@@ -138,6 +139,15 @@ class Blas {
     return "unknown";
   }
 
+  /// OpenBLAS has buffers for a number of threads that is fixed when it is built.
+  [[nodiscard]] std::uint64_t thread_limit() const {
+    auto* config = find<const char*()>("openblas_get_config");
+    if (config == nullptr) return 0;
+    const std::string text = config();
+    if (text.find("SINGLE_THREADED") != std::string::npos) return 1;
+    return std::strtoull(word_after(text, "MAX_THREADS=").c_str(), nullptr, 10);
+  }
+
   void use_threads(int threads) const {
     // An OpenMP library that hides its own call follows OpenMP's count, which the team has set.
     if (auto* dynamic = find<void(int)>("MKL_Set_Dynamic")) dynamic(0);
@@ -233,6 +243,7 @@ LibraryVersion find_blas(const std::string& path) {
   const Blas blas(path);
   LibraryVersion found = blas.identity();
   found.threading = blas.threading();
+  found.thread_limit = blas.thread_limit();
   return found;
 }
 

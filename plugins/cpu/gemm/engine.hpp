@@ -11,6 +11,7 @@ namespace assay::cpu::gemm {
 struct LibraryVersion {
   std::string library, version;
   const char* threading = nullptr;  // of a BLAS: "OpenMP", "pthreads", "none" or "unknown"
+  std::uint64_t thread_limit = 0;   // that it was built with; 0 if none is known
 };
 
 // A `find` throws ASSAY_UNAVAILABLE with what to do, and a `layout` throws ASSAY_UNSUPPORTED for

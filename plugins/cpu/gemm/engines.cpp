@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <string>
 #include <string_view>
 
 #include "catalog.hpp"
@@ -27,6 +29,12 @@ constexpr std::array<Engine, 3> kEngines = {{
     {"onednn", [](const assay_options&) { return gemm::find_onednn(); }, gemm::onednn_layout,
      gemm::prepare_onednn},
 }};
+
+/// The supervisor names the libraries whose loading has killed an earlier worker.
+bool has_failed(const Engine& engine) {
+  const char* failed = std::getenv("ASSAY_FAILED_ENGINES");
+  return failed != nullptr && std::string_view(failed).find(engine.name) != std::string_view::npos;
+}
 
 /// No machine holds 2^56 elements, and below that no count of bytes overflows.
 bool is_addressable(std::uint64_t rows, std::uint64_t cols) {
@@ -69,11 +77,15 @@ std::string find_gemm_engines(const assay_options& options, const assay_inventor
   std::string names;
   for (const Engine& engine : kEngines) {
     try {
-      if (engine.find != nullptr) {
+      if (engine.find != nullptr && !has_failed(engine)) {
         const gemm::LibraryVersion found = engine.find(options);
         inventory.library(inventory.context, found.library.c_str(), found.version.c_str());
         if (found.threading != nullptr)
           inventory.library(inventory.context, "BLAS threading", found.threading);
+        if (found.thread_limit != 0 && found.thread_limit < options.threads) {
+          inventory.library(inventory.context, "BLAS thread limit",
+                            std::to_string(found.thread_limit).c_str());
+        }
       }
       names.append(names.empty() ? "" : ",").append(engine.name);
     } catch (const sdk::Failure& failure) {
