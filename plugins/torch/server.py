@@ -20,6 +20,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+# PyTorch is imported late, so its types are not known here.
+Tensor = Any
+Module = Any
+
 # These would make fp32 products less exact than fp32, and so wrong.
 LOWER_PRECISION = (
     "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
@@ -45,20 +49,20 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
-def bytes_in(tensor: Any) -> memoryview:
+def bytes_in(tensor: Tensor) -> memoryview:
     """A writable view of a byte tensor in host memory, without NumPy."""
     return memoryview((ctypes.c_char * tensor.numel()).from_address(tensor.data_ptr())).cast("B")
 
 
 class Server:
-    def __init__(self, torch: Any) -> None:
+    def __init__(self, torch: Module) -> None:
         self.torch = torch
         self.device = torch.device("cpu")
-        self.buffers: dict[int, Any] = {}
+        self.buffers: dict[int, Tensor] = {}
         self.stage = torch.empty(0, dtype=torch.uint8)
 
     @property
-    def runtime(self) -> Any:
+    def runtime(self) -> Module:
         """Such as torch.cuda."""
         return None if self.device.type == "cpu" else getattr(self.torch, self.device.type)
 
@@ -166,10 +170,10 @@ class Server:
         if self.runtime:
             self.runtime.empty_cache()
 
-    def part(self, handle: int, offset: int, count: int) -> Any:
+    def part(self, handle: int, offset: int, count: int) -> Tensor:
         return self.buffers[handle].narrow(0, offset, count)
 
-    def on_host(self, part: Any) -> Any:
+    def on_host(self, part: Tensor) -> Tensor:
         """The part itself, or else host memory of its size."""
         if part.device.type == "cpu":
             return part
@@ -198,7 +202,7 @@ class Server:
 
     # Work
 
-    def view(self, handle: int, offset: int, name: str, axes: list[list[int]]) -> Any:
+    def view(self, handle: int, offset: int, name: str, axes: list[list[int]]) -> Tensor:
         """Each axis is a size and a stride, in elements."""
         kind = getattr(self.torch, name)
         elements = 1 + sum((size - 1) * stride for size, stride in axes)
@@ -206,7 +210,7 @@ class Server:
         sizes, strides = [size for size, _ in axes], [stride for _, stride in axes]
         return self.part(handle, offset, count).view(kind).as_strided(sizes, strides)
 
-    def product(self, a: Any, b: Any, c: Any) -> Callable[[], Any]:
+    def product(self, a: Tensor, b: Tensor, c: Tensor) -> Callable[[], Any]:
         torch = self.torch
         if a.element_size() > 1:
             multiply = torch.bmm if a.dim() == 3 else torch.mm
@@ -240,12 +244,12 @@ class Server:
         if narrow and bool((sums.float() < size - 2).all()):
             raise Refusal("unsupported", "it sums this type in 16 bits here")
 
-    def step(self, work: str, scalar: float, operands: list[Any]) -> Callable[[], Any]:
+    def step(self, work: str, scalar: float, operands: list[Tensor]) -> Callable[[], Any]:
         """One iteration. A sum that it returns is still on the device."""
         torch = self.torch
         x, y = operands[0], operands[-1]
 
-        def pipeline() -> Any:
+        def pipeline() -> Tensor:
             a, b, c, d, e = operands
             return torch.addcmul(b, torch.add(a, b, out=d), c, out=e).sum()
 
@@ -297,7 +301,7 @@ def status_of(error: Exception) -> str | None:
 def serve() -> None:
     channel = socket.socket(fileno=os.dup(0))
 
-    def reply(*fields: Any) -> None:
+    def reply(*fields: object) -> None:
         line = "\t".join(" ".join(str(each).split()) for each in fields)
         channel.sendall(line.encode(errors="replace") + b"\n")
 

@@ -14,28 +14,33 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+Tensor = Any
+Device = Any
+
 torch: Any = importlib.import_module("torch")
 VENDOR, TROUBLE = os.environ.get("VENDOR", "cuda"), os.environ.get("TROUBLE")
 
 
 class OnGpu(torch.Tensor):
     @property
-    def device(self) -> Any:
+    def device(self) -> Device:
         return torch.device("cuda")
 
     def data_ptr(self) -> int:
         raise RuntimeError("the host cannot use a GPU's address")
 
-    def cpu(self) -> Any:
+    def cpu(self) -> Tensor:
         return self.as_subclass(torch.Tensor).clone()
 
 
-def is_gpu(device: Any) -> bool:
+def is_gpu(device: Device) -> bool:
     return getattr(device, "type", "") == "cuda"
 
 
 def factory(make: Callable[..., Any]) -> Callable[..., Any]:
-    def made(*sizes: Any, device: Any = "cpu", pin_memory: bool = False, **options: Any) -> Any:
+    def made(
+        *sizes: object, device: Device = "cpu", pin_memory: bool = False, **options: object
+    ) -> Tensor:
         if is_gpu(device) and TROUBLE == "no-kernels":
             raise RuntimeError("CUDA error: no kernel image is available for execution")
         tensor = make(*sizes, **options)
@@ -44,7 +49,7 @@ def factory(make: Callable[..., Any]) -> Callable[..., Any]:
     return made
 
 
-def multiply(a: Any, b: Any, out: Any, **_: Any) -> Any:
+def multiply(a: Tensor, b: Tensor, out: Tensor, **_: object) -> Tensor:
     if not all(isinstance(each, OnGpu) for each in (a, b, out)):
         raise RuntimeError("Expected all tensors to be on the same device")
     matmul = torch.backends.cuda.matmul
