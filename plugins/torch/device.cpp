@@ -54,17 +54,17 @@ class Job : public sdk::Job {
 
 class Device : public sdk::Device {
  public:
-  Device(Python& python, Target target, Staging staging)
-      : python_(python), target_(std::move(target)), staging_(staging) {}
+  Device(std::shared_ptr<Python> python, Target target, Staging staging)
+      : python_(std::move(python)), target_(std::move(target)), staging_(staging) {}
 
   sdk::Capacity capacity() override {
-    const Fields free = python_.call({"free_bytes"});
+    const Fields free = python_->call({"free_bytes"});
     return {free.empty() ? UINT64_MAX : std::stoull(free[0])};
   }
 
   void* allocate(assay_place place, std::uint64_t bytes) override {
     plugins::require_known(place <= ASSAY_PLACE_PAGEABLE, "kind of memory");
-    return new Bytes(python_, place, bytes);
+    return new Bytes(*python_, place, bytes);
   }
 
   void deallocate(assay_place /*place*/, void* buffer) noexcept override {
@@ -101,7 +101,7 @@ class Device : public sdk::Device {
 
   std::unique_ptr<sdk::Job> prepare(const assay_work& work,
                                     const assay_matrix* /*operands*/) override {
-    return std::make_unique<Job>(python_, target_, work, outcomes_);
+    return std::make_unique<Job>(*python_, target_, work, outcomes_);
   }
 
   assay_outcome collect() override {
@@ -112,7 +112,7 @@ class Device : public sdk::Device {
   }
 
  private:
-  Python& python_;
+  std::shared_ptr<Python> python_;
   Target target_;
   Staging staging_;
   Outcomes outcomes_;
@@ -120,10 +120,10 @@ class Device : public sdk::Device {
 
 }  // namespace
 
-std::unique_ptr<sdk::Device> open_device(Python& python, const Target& target,
+std::unique_ptr<sdk::Device> open_device(std::shared_ptr<Python> python, const Target& target,
                                          std::uint32_t threads, std::uint64_t block_bytes) {
-  python.call({"open", target.backend.c_str(), target.index, threads});
-  return std::make_unique<Device>(python, target,
+  python->call({"open", target.backend.c_str(), target.index, threads});
+  return std::make_unique<Device>(std::move(python), target,
                                   Staging{block_bytes, std::min(threads, kMostStagingThreads)});
 }
 

@@ -1,5 +1,6 @@
 // The engine "torch" of the CPU and of CUDA and ROCm devices, and the back ends "mps" and "xpu".
 #include <map>
+#include <memory>
 #include <string>
 
 #include "../common.hpp"
@@ -22,11 +23,8 @@ constexpr Family kGpuFamilies[] = {
     {"xpu", kCard, "an Intel GPU, its Level Zero driver and a PyTorch built for xpu"},
 };
 
-/// One for the process, since importing torch takes seconds.
-Python& python() {
-  static Python started;
-  return started;
-}
+/// The name under which it is said why PyTorch lists no GPU.
+constexpr const char* kOnGpus = "PyTorch on GPUs";
 
 struct Build {
   std::string version_text, interpreter, built_for, blas;
@@ -36,8 +34,8 @@ struct Build {
   }
 };
 
-Build describe_build() {
-  const Fields fields = python().call({"describe"});
+Build describe_build(Python& python) {
+  const Fields fields = python.call({"describe"});
   return {fields.at(0), fields.at(1), fields.at(2), fields.at(3)};
 }
 
@@ -47,8 +45,8 @@ struct Card {
   std::uint32_t units;
 };
 
-Card describe_card(const char* backend, std::uint32_t index) {
-  const Fields fields = python().call({"card", backend, index});
+Card describe_card(Python& python, const char* backend, std::uint32_t index) {
+  const Fields fields = python.call({"card", backend, index});
   return {fields.at(0),
           fields.at(1),
           fields.at(2),
@@ -63,12 +61,13 @@ void report_cpu(const assay_inventory& inventory, const char* problem) {
   inventory.device(inventory.context, &info);
 }
 
-void report_cards(const Family& family, std::uint32_t count, const assay_inventory& inventory) {
+void report_cards(Python& python, const Family& family, std::uint32_t count,
+                  const assay_inventory& inventory) {
   std::map<std::string, std::string> problems;  // by architecture: starting a card takes long
   for (std::uint32_t index = 0; index < count; ++index) {
-    const Card card = describe_card(family.backend, index);
+    const Card card = describe_card(python, family.backend, index);
     if (!card.architecture.empty() && !problems.contains(card.architecture))
-      problems[card.architecture] = python().call({"lacks_kernels", index}).at(0);
+      problems[card.architecture] = python.call({"lacks_kernels", index}).at(0);
     using plugins::or_null;
     const assay_device_info info = {.backend = family.backend,
                                     .index = index,
@@ -85,46 +84,56 @@ void report_cards(const Family& family, std::uint32_t count, const assay_invento
   }
 }
 
-void report_family(const Family& family, const Build& build, const assay_inventory& inventory) {
+void report_family(Python& python, const Family& family, const Build& build,
+                   const assay_inventory& inventory) {
   const auto absent = [&](const char* name, const std::string& reason) {
     inventory.absent(inventory.context, name, reason.c_str());
   };
   const std::string title = "PyTorch " + build.version_text;
   if (family.needs != nullptr && build.version() < kRecent)
     return absent(family.backend, title + " is too old for it. Install 2.5 or later");
-  const Fields found = python().call({"count", family.backend});
+  const Fields found = python.call({"count", family.backend});
   const auto count = static_cast<std::uint32_t>(std::stoul(found.at(0)));
   if (count == 0 && family.needs != nullptr)
     return absent(family.backend, title + " finds no such device. It needs " + family.needs);
-  if (count == 0 && !found.at(1).empty()) return absent("PyTorch on GPUs", found[1]);
-  report_cards(family, count, inventory);
+  if (count == 0 && !found.at(1).empty()) return absent(kOnGpus, found[1]);
+  report_cards(python, family, count, inventory);
+}
+
+void report_gpus(Python& python, const Build& build, const assay_inventory& inventory) {
+  try {
+    for (const Family& family : kGpuFamilies) report_family(python, family, build, inventory);
+  } catch (const sdk::Failure& failure) {
+    inventory.absent(inventory.context, kOnGpus, failure.what());
+  }
 }
 
 struct Backend {
   static void devices(const assay_options& /*options*/, const assay_inventory& inventory) {
-    const char* subject = nullptr;
     try {
-      const Build build = describe_build();
+      Python python;
+      const Build build = describe_build(python);
       inventory.library(inventory.context, "PyTorch", build.version_text.c_str());
       inventory.library(inventory.context, "PyTorch BLAS", build.blas.c_str());
       inventory.library(inventory.context, "PyTorch built for", build.built_for.c_str());
       inventory.library(inventory.context, "Python", build.interpreter.c_str());
       report_cpu(inventory, nullptr);
-      subject = "PyTorch on GPUs";
-      for (const Family& family : kGpuFamilies) report_family(family, build, inventory);
+      report_gpus(python, build, inventory);
+    } catch (const Broken& broken) {
+      report_cpu(inventory, broken.what());
     } catch (const sdk::Failure& failure) {
-      if (subject == nullptr && dynamic_cast<const Broken*>(&failure) != nullptr)
-        return report_cpu(inventory, failure.what());
-      inventory.absent(inventory.context, subject != nullptr ? subject : "torch", failure.what());
+      inventory.absent(inventory.context, "torch", failure.what());
     }
   }
 
   static std::unique_ptr<sdk::Device> open(const char* backend, std::uint32_t index,
                                            const assay_options& options) {
-    Target target{backend, index, describe_build().version()};
-    if (target.is_cuda_or_hip()) target.architecture = describe_card(backend, index).architecture;
-    std::unique_ptr<sdk::Device> device = open_device(python(), target, options.threads);
-    python().share_fate();
+    const auto python = std::make_shared<Python>();
+    Target target{backend, index, describe_build(*python).version()};
+    if (target.is_cuda_or_hip())
+      target.architecture = describe_card(*python, backend, index).architecture;
+    std::unique_ptr<sdk::Device> device = open_device(python, target, options.threads);
+    python->share_fate();
     return device;
   }
 };

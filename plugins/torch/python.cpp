@@ -25,9 +25,10 @@ namespace {
 
 /// `python -c` would import from the working folder.
 constexpr const char* kBootstrap =
-    "import sys; sys.path[:] = filter(None, sys.path); "
+    "import sys; sys.version_info >= (3, 8) or sys.exit(127); sys.path[:] = filter(None, "
+    "sys.path); "
     "exec(sys.stdin.buffer.read(int(sys.argv[1])))";
-/// As in a shell.
+/// As in a shell. The bootstrap gives it too, for a Python that is too old.
 constexpr int kNotFound = 127;
 constexpr const char* kHowToChoose =
     ". Activate an environment that has PyTorch, or set ASSAY_PYTHON to its python";
@@ -140,7 +141,8 @@ void Python::report_end() {
                  strsignal(WTERMSIG(status)) + ") while it started PyTorch");
   }
   if (WEXITSTATUS(status) == kNotFound)
-    throw sdk::Failure(ASSAY_UNAVAILABLE, "cannot run " + program_ + kHowToChoose);
+    throw sdk::Failure(ASSAY_UNAVAILABLE,
+                       "cannot run " + program_ + ", or it is older than 3.8" + kHowToChoose);
   throw Broken(program_ + " exited with code " + std::to_string(WEXITSTATUS(status)) +
                " while it started PyTorch");
 }

@@ -46,6 +46,7 @@ class Python : public sdk::Interface {
   /// Starts ASSAY_PYTHON, or else the python3 in PATH, and waits until it has imported torch.
   /// Throws ASSAY_UNAVAILABLE if there is no PyTorch.
   Python();
+  /// Waits for its end, so that the next worker does not find it on the GPU.
   ~Python() override;
 
   /// `payload` is sent after the request. Throws sdk::Failure unless the status is "ok".

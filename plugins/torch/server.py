@@ -91,9 +91,9 @@ class Server:
             warnings.simplefilter("always")
             if backend == "mps":
                 found = int(torch.backends.mps.is_available())
-            elif getattr(torch.version, backend, None):
-                runtime = torch.xpu if backend == "xpu" else torch.cuda
-                found = runtime.device_count() if runtime.is_available() else 0
+            elif backend == "xpu" or getattr(torch.version, backend, None):
+                runtime = getattr(torch, "xpu" if backend == "xpu" else "cuda", None)
+                found = runtime.device_count() if runtime and runtime.is_available() else 0
             else:
                 found = 0
         return [found, str(caught[0].message).split(" (Triggered")[0] if caught else ""]

@@ -282,7 +282,7 @@ class Run {
 
   void compare_libraries(Assignment assignment, const Inventory& inventory) {
     const std::string& id = assignment.target.device.id;
-    if (plan_.inject || has_stopped(id)) return;
+    if (plan_.inject || has_stopped(id) || product_tasks(assignment.plan).empty()) return;
     assignment.in_step = false;
     const Measure alone = [&](const Assignment& repeated) {
       if (observer_.stop_requested()) return std::vector<Result>{};

@@ -47,7 +47,7 @@ TEST(TorchSupport, Fp8HasTheFormatOfTheCard) {
 }
 
 std::unique_ptr<sdk::Device> open_cpu() {
-  static pytorch::Python python;
+  static const auto python = std::make_shared<pytorch::Python>();
   // Blocks this small cut rows.
   return pytorch::open_device(python, {}, 2, 5000);
 }
