@@ -190,7 +190,7 @@ class Server:
     def write(self, handle: int, offset: int, count: int) -> None:
         part = self.part(handle, offset, count)
         host = self.on_host(part)
-        sys.stdin.buffer.readinto(bytes_in(host))  # type: ignore[attr-defined]
+        sys.stdin.buffer.readinto(bytes_in(host))  # type: ignore[union-attr]
         part.copy_(host)
 
     def fill(self, handle: int, offset: int, count: int, byte: int) -> None:
