@@ -21,8 +21,9 @@ struct GpuVendors {
 GpuVendors vendors_on_bus(const Path& root) {
   GpuVendors found;
   std::error_code ignored;
-  for (const Path folder :
+  for (const auto& entry :
        std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+    const Path& folder = entry.path();
     // Class 03 is a display controller, and 12 an accelerator such as AMD's Instinct.
     const std::string kind = read_text(folder / "class");
     if (!kind.starts_with("0x03") && !kind.starts_with("0x12")) continue;
