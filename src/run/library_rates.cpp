@@ -47,7 +47,7 @@ void add_own_rates(Assignment assignment, const Target& own, const Measure& meas
   for (const Result& second : measure(assignment)) {
     if (second.status == Status::kFail) failed.push_back(second);
     for (const auto& [dtype, result] : longest) {
-      if (second.rate && is_same_work(*result, second))
+      if (second.rate && is_same_work(*result, second) && is_fair_reference(second))
         set_metric(writable(report, result), Metric::kOwnRate, second.rate->value, second.engine);
     }
   }

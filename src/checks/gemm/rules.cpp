@@ -96,7 +96,7 @@ void blas_slow(const Subject& subject, Notes& notes) {
     const Note note{
         Code::kBlasSlow,
         Severity::kWarn,
-        fmt::format("Engine {} ({}) runs {} at x{:.2f} of engine {}, so programs that use {} are "
+        fmt::format("Engine {} ({}) runs {} at x{:.2g} of engine {}, so programs that use {} are "
                     "slower than they could be.{}",
                     slow.engine, slow.kernel, title_of(*slow.work), slow.share, slow.own_engine,
                     library_name(subject.host, slow.engine), advice.cause),

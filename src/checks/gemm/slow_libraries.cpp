@@ -14,6 +14,7 @@ namespace {
 constexpr double kSlowTorch = 0.5;
 /// For a product that is not large, but takes far longer than a call from Python.
 constexpr double kVerySlowTorch = 0.2, kLongCallSeconds = 2e-3;
+constexpr double kFreeShare = 0.85;
 
 bool is_measured_product(const Result& result) { return result.check == "gemm" && result.rate; }
 
@@ -43,6 +44,13 @@ double slow_share_for(const Device& device, const Result& result) {
   return fills_device(device, result) ? kSlowTorch : lasts ? kVerySlowTorch : 0;
 }
 
+bool is_fair_reference(const Result& own) {
+  const double threads = number_in(own.params, "threads").value_or(1);
+  if (threads <= 1) return true;
+  const auto cpus = metric_of(own, Metric::kCpuOverWall);
+  return cpus ? *cpus >= kFreeShare * threads : least_extent(own) >= kComparedExtent;
+}
+
 std::vector<SlowLibrary> slow_libraries(const Device& device,
                                         const std::vector<const Result*>& results) {
   std::vector<SlowLibrary> slow;
@@ -52,7 +60,8 @@ std::vector<SlowLibrary> slow_libraries(const Device& device,
     if (limit == 0) continue;
     std::map<std::string, double> own_rates = metrics_by_name(*result, Metric::kOwnRate);
     for (const Result* own : results) {
-      if (own->rate && is_own_engine(device, own->engine) && own->params == result->params)
+      if (own->rate && is_own_engine(device, own->engine) && own->params == result->params &&
+          is_fair_reference(*own))
         own_rates[own->engine] = own->rate->value;
     }
     SlowLibrary worst{result, result, result->engine, result->kernel.value_or(""), "", limit};

@@ -18,6 +18,10 @@ struct SlowLibrary {
 /// library's product, and for work that is too small to tell.
 double slow_share_for(const Device& device, const Result& result);
 
+/// Whether a result of assay's own engine shows that the CPUs were free. If they are not, a library
+/// waits for its last thread, which can take many times as long as a small product.
+bool is_fair_reference(const Result& own);
+
 /// Among one device's results. A library and assay's own engine may have met in autotuning, as two
 /// results, or in a result that has the own engine's rate as a metric.
 std::vector<SlowLibrary> slow_libraries(const Device& device,
