@@ -91,7 +91,7 @@ TEST(TorchProgram, OneThatCannotUseTheGpuGetsTheRemedyForItsCause) {
 }
 
 TEST(TorchProgram, ACrashOnAGpuIsPytorchsButAnEccErrorIsTheCards) {
-  const std::string command = kGpuTorch + on_stand_in("") + kProduct + "--engine all";
+  const std::string command = kGpuTorch + on_stand_in("GPUS=2") + kProduct + "--engine all";
   const Measured crashed = measure("TROUBLE=crash " + command);
   EXPECT_EQ(crashed.code, 0);
   EXPECT_THAT(verified(crashed.report), AllOf(HasSubstr("cuda:0"), Not(HasSubstr("torch"))));
