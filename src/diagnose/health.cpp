@@ -141,6 +141,9 @@ void no_sensor(const Subject& subject, Notes& notes) {
     notes.push_back({Code::kNoSensor, Severity::kWarn,
                      "--max-temp has no effect, because this device reports no temperature.",
                      kWatch});
+  } else if (subject.device.gpu && measured[0]->engine == "torch") {
+    notes.push_back({Code::kNoSensor, Severity::kInfo, "No temperature is read through PyTorch.",
+                     "Monitor the temperature with the vendor's own tool."});
   } else if (subject.device.gpu) {
     notes.push_back({Code::kNoSensor, Severity::kInfo, "This GPU reports no temperature.", kWatch});
   }
