@@ -29,11 +29,12 @@ Minimum minimum_of(const Device& device, const Result& result) {
   return own != nullptr ? own(device, result) : Minimum{};
 }
 
-/// Whether a product does little but read a large B from memory, in a kernel that assay knows.
+/// Whether a product does little but read a large B from memory, in a kernel made for that.
 bool streams_from_memory(const Device& device, const Result& result) {
   const auto extent = [&](const char* key) { return number_in(result.params, key).value_or(0); };
   const std::string dtype = text_in(result.params, "dtype");
   return device.backend == "cpu" && result.engine == "native" && result.level == "memory" &&
+         result.kernel.value_or("").ends_with("few rows") &&
          (dtype == "fp64" || dtype == "fp32" || dtype == "bf16") && extent("m") <= 4 &&
          std::min(extent("n"), extent("k")) >= std::max(1024.0, 64 * extent("threads"));
 }

@@ -15,6 +15,7 @@ Result few_rows(std::uint64_t rows, double share, const Values& layout = {}) {
   result.params["m"] = rows;
   result.params.insert(layout.begin(), layout.end());
   result.level = "memory";
+  result.kernel = "avx2 few rows";
   result.ceiling = Ceiling{.value = 10e9, .bound = Bound::kMemory};
   result.rate->value = share * 10e9;
   return result;
@@ -75,10 +76,11 @@ TEST(Shapes, OtherLoadExplainsASlowThinProduct) {
 }
 
 TEST(Shapes, OtherMemoryBoundProductsHaveNoMinimum) {
-  Result cached = few_rows(1, 0.01), by_library = cached;
+  Result cached = few_rows(1, 0.01), by_library = cached, packed = cached;
+  packed.kernel = "baseline 6x8";
   cached.level = "L3";
   by_library.engine = "blas";
-  for (const Result& result : {cached, by_library, few_rows(512, 0.01)}) {
+  for (const Result& result : {cached, by_library, packed, few_rows(512, 0.01)}) {
     const Report report = diagnose(cpu_with({result}));
     EXPECT_THAT(report.findings, IsEmpty());
     EXPECT_THAT(report.results[0].not_judged.value(), HasSubstr("memory limits this shape"));
