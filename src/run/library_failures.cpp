@@ -14,7 +14,7 @@ bool is_library_failure(const Assignment& assignment, const std::string& engine,
   const Device& device = assignment.target.device;
   if (engine.empty() || assignment.plan.inject) return false;
   if (engine != kTorch && engine == device.engines.front()) return false;  // the back end's own
-  if (signal == 0 || signal == SIGILL) return true;
+  if (signal && contains(std::array{0, SIGILL}, *signal)) return true;
   // SIGKILL comes from outside, and SIGBUS is how the kernel reports bad memory.
   if (signal && !contains(std::array{SIGSEGV, SIGABRT, SIGFPE, SIGTRAP}, *signal)) return false;
   // A GPU's runtime also aborts or hangs when the card fails. rocBLAS aborts if it lacks a file.
