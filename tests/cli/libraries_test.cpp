@@ -22,7 +22,8 @@ TEST(Libraries, OneThatDiesIsNamedAndTheOtherEnginesGoOn) {
                                           {"exit", "code 2.*libkernels.so"},
                                           {"exit-at-start", "was loaded.*libkernels.so"}}) {
     for (const std::string engine : {"auto", "all"}) {
-      SCOPED_TRACE(trouble + (" " + engine));
+      SCOPED_TRACE(trouble);
+      SCOPED_TRACE(engine);
       const Measured run =
           with_troubled_blas(trouble, "gemm --sizes 32,48 --iters 1 --warmup 0 --engine " + engine);
       EXPECT_EQ(run.code, 0);

@@ -48,10 +48,11 @@ TEST(TorchProgram, WithoutPytorchOnlyAskingForItIsAnError) {
 }
 
 TEST(TorchProgram, OneThatDoesNotImportIsNamedAndStopsNoOtherEngine) {
+  const std::string on_cpu = "assay" + kProduct + "--device cpu ";
   for (const auto& [source, evidence] :
        {std::pair{"raise OSError('libcudnn.so.9 is missing')", "libcudnn.so.9"},
         {"import os; os.kill(os.getpid(), 4)", "signal 4"}}) {
-    const std::string command = with_torch_module(source) + "assay" + kProduct + "--device cpu ";
+    const std::string command = with_torch_module(source).append(on_cpu);
     const Measured all = measure(command + "--engine all");
     EXPECT_EQ(all.code, 0);
     EXPECT_THAT(verified(all.report), HasSubstr("cpu native"));
