@@ -79,11 +79,12 @@ TEST(TorchProgram, RocmNeedsNoBackEndOfAssaysOwnAndAWrongAnswerIsFound) {
 }
 
 TEST(TorchProgram, OneThatCannotUseTheGpuGetsTheRemedyForItsCause) {
+  const std::string command = on_stand_in("") + kProduct + "--engine torch";
   for (const auto& [python, text] :
        {std::pair{kCpuTorch, "CPU only, and cannot use cuda:0.*PyTorch for CUDA"},
         {"TROUBLE=old-driver " + kGpuTorch, "driver on your system is too old.*Update the driver"},
         {"TROUBLE=no-kernels " + kGpuTorch, "no kernel image.*kernels for sm_"}}) {
-    const Measured run = measure(python + on_stand_in("") + kProduct + "--engine torch");
+    const Measured run = measure(python + command);
     EXPECT_EQ(run.code, 3);
     EXPECT_THAT(run.report.results, IsEmpty()) << "the CPU is no substitute";
     const Finding& found = finding(run.report, "torch-no-gpu");
