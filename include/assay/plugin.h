@@ -194,6 +194,10 @@ typedef struct assay_ceiling {
   double value;
   double data_sheet;    /* the maker's figure for exactly this product */
   double healthy_share; /* of `value`, what a healthy device of this kind sustains on this work */
+  /* A CPU's cores under this type's load: how many were used, their mean clock by a chain of
+   * dependent instructions, and what each did in a cycle. */
+  uint64_t cores;
+  double clock_hertz, operations_per_cycle;
 } assay_ceiling;
 
 /* ---- Checking, done where the data is ---- */
@@ -306,8 +310,9 @@ typedef enum assay_sensor {
   ASSAY_SENSOR_PCIE_MAX_WIDTH,
   ASSAY_SENSOR_PCIE_GENERATION,
   ASSAY_SENSOR_PCIE_MAX_GENERATION,
-  ASSAY_SENSOR_OTHER_PROCESSES,          /* that compute on the device too */
-  ASSAY_SENSOR_TEMPERATURE_LIMIT_CELSIUS /* where the device starts to protect itself */
+  ASSAY_SENSOR_OTHER_PROCESSES,           /* that compute on the device too */
+  ASSAY_SENSOR_TEMPERATURE_LIMIT_CELSIUS, /* where the device starts to protect itself */
+  ASSAY_SENSOR_THROTTLED_SECONDS          /* a running total of the time that heat has slowed it */
 } assay_sensor;
 
 /* Receives each sensor that answers. */

@@ -157,6 +157,16 @@ struct Adapter {
   std::optional<std::string> provider, network, address;
 };
 
+/// The memory modules of a whole host. Speeds are in transfers a second.
+struct MemoryLayout {
+  std::string source;  // "SMBIOS" or "EDAC"
+  std::optional<std::uint32_t> modules;
+  std::optional<std::uint32_t> channels, filled_channels;
+  std::vector<std::string> empty_channels;  // where the firmware names them
+  bool unbalanced = false;                  // the filled channels hold different amounts
+  std::optional<double> speed, lowest_rated_speed, highest_rated_speed;
+};
+
 struct Host {
   std::string name;
   std::optional<std::string> system, cpu_model;
@@ -184,6 +194,8 @@ struct Host {
   std::optional<std::string> cpu_generation;          // such as "Zen 4"
   std::optional<std::string> hypervisor;              // only in a virtual machine
   std::optional<std::string> product, instance_type;  // as the firmware gives them
+  std::optional<double> base_clock_hertz;             // of the slowest kind of core that is allowed
+  std::optional<MemoryLayout> memory_layout;
 };
 
 struct Device {

@@ -20,7 +20,7 @@ target_link_libraries(assay_cpu_machine PUBLIC assay_sdk OpenMP::OpenMP_CXX "${H
 add_subdirectory(gemm)
 add_subdirectory(stream)
 
-add_library(assay_cpu_device STATIC device.cpp)
+add_library(assay_cpu_device STATIC cycle_probe.cpp device.cpp)
 # Vectorises the loops that generate and audit data.
 target_compile_options(assay_cpu_device PRIVATE $<$<CONFIG:Release>:-O3>)
 target_link_libraries(assay_cpu_device PUBLIC assay_cpu_gemm assay_cpu_stream assay_cpu_machine)

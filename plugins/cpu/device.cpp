@@ -2,10 +2,12 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <assay/sdk/host_data.hpp>
 #include <chrono>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -14,6 +16,7 @@
 
 #include "affinity.hpp"
 #include "clock.hpp"
+#include "cycle_probe.hpp"
 #include "gemm/engines.hpp"
 #include "pages.hpp"
 #include "sensors.hpp"
@@ -59,6 +62,14 @@ Pinning pinning_for(const assay_work& work) {
   return work.repeatable != 0 ? Pinning::kExact : Pinning::kLoose;
 }
 
+/// The types that a CPU's specification covers, in a product long enough to settle the clock.
+bool loads_fma_units(const assay_work& work) {
+  const bool plain = work.dtype == ASSAY_FP64 || work.dtype == ASSAY_FP32 ||
+                     work.dtype == ASSAY_C64 || work.dtype == ASSAY_C128;
+  return plain && std::min({work.m, work.n, work.k}) >= 1024;
+}
+
+using CycleProbe = std::function<void(double seconds, assay_ceiling& ceiling)>;
 using Outcomes = std::deque<assay_outcome>;
 
 /// Work is done by the time that `run` returns, so only its outcome is queued.
@@ -66,12 +77,13 @@ class TimedJob : public sdk::Job {
  public:
   /// `result` is where the job leaves its sum or checksum, if it has one.
   TimedJob(std::unique_ptr<sdk::Job> job, const assay_outcome* result, Team& team, Pinning pinning,
-           Outcomes& outcomes)
+           Outcomes& outcomes, CycleProbe probe = {})
       : job_(std::move(job)),
         result_(result),
         team_(team),
         pinning_(pinning),
-        outcomes_(outcomes) {}
+        outcomes_(outcomes),
+        probe_(std::move(probe)) {}
 
   [[nodiscard]] std::string kernel() const override { return job_->kernel(); }
 
@@ -86,7 +98,9 @@ class TimedJob : public sdk::Job {
 
   assay_ceiling ceiling(double seconds) override {
     team_.set_pinning(pinning_);
-    return job_->ceiling(seconds);
+    assay_ceiling ceiling = job_->ceiling(seconds);
+    if (probe_) probe_(seconds / 2, ceiling);
+    return ceiling;
   }
 
   [[nodiscard]] std::int32_t locate(std::uint64_t row, std::uint64_t col) const override {
@@ -99,6 +113,7 @@ class TimedJob : public sdk::Job {
   Team& team_;
   Pinning pinning_;
   Outcomes& outcomes_;
+  CycleProbe probe_;
 };
 
 class CpuDevice : public sdk::Device {
@@ -177,8 +192,12 @@ class CpuDevice : public sdk::Device {
     const Pinning pinning = pinning_for(work);
     team_.set_pinning(pinning);
     if (work.op == ASSAY_OP_GEMM) {
+      const CycleProbe probe = [this, dtype = work.dtype](double seconds, assay_ceiling& ceiling) {
+        probe_cycles(team_, context_.isas, dtype, seconds, ceiling);
+      };
       return std::make_unique<TimedJob>(prepare_gemm(context_, work, operands), nullptr, team_,
-                                        pinning, outcomes_);
+                                        pinning, outcomes_,
+                                        loads_fma_units(work) ? probe : nullptr);
     }
     std::unique_ptr<StreamJob> job = prepare_stream(team_, context_.isas, work, operands);
     const assay_outcome* result = &job->result();

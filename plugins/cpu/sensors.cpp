@@ -1,6 +1,7 @@
 #include "sensors.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <string>
 #include <string_view>
@@ -44,12 +45,30 @@ Figure sum_of(const Paths& folders, const char* file, double scale = 1) {
   return sum * scale;
 }
 
-Paths folders_of(const Path& sys, const std::vector<int>& cpus) {
+/// A few CPUs from all over the machine. The step is odd, since some machines number the CPUs of
+/// two sockets in turn.
+Paths sample_of(const Path& sys, const std::vector<int>& cpus) {
+  constexpr std::size_t kMostCpusRead = 8;
+  const std::size_t step = cpus.size() / kMostCpusRead | 1;
   Paths folders;
-  for (const int cpu : cpus) {
+  for (std::size_t i = 0; i < std::min(cpus.size(), kMostCpusRead); ++i) {
+    const int cpu = cpus[i * step % cpus.size()];
     folders.push_back(sys / "devices/system/cpu" / ("cpu" + std::to_string(cpu)));
   }
   return folders;
+}
+
+/// Before Linux 5.19, each read interrupts that CPU, and may then sleep for 10 ms.
+Figure mean_clock_hertz(const Paths& cpus) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(5);
+  double sum = 0, count = 0;
+  for (const Path& cpu : cpus) {
+    const Figure kilohertz = read_file<double>(cpu / "cpufreq/scaling_cur_freq");
+    if (!kilohertz) return std::nullopt;
+    sum += 1e3 * *kilohertz;
+    if (++count >= 2 && std::chrono::steady_clock::now() > deadline) break;
+  }
+  return count > 0 ? Figure(sum / count) : std::nullopt;
 }
 
 /// The other RAPL zones are parts of a package, or count it a second time.
@@ -77,8 +96,8 @@ Figure temperature_celsius(const Path& sys) {
 
 }  // namespace
 
-Sensors::Sensors(const std::filesystem::path& root, std::vector<int> cpus)
-    : sys_(root / "sys"), cpus_(std::move(cpus)) {}
+Sensors::Sensors(const std::filesystem::path& root, const std::vector<int>& cpus)
+    : sys_(root / "sys"), cpus_(sample_of(sys_, cpus)) {}
 
 Readings Sensors::read(double now_seconds) {
   Readings readings;
@@ -90,9 +109,8 @@ Readings Sensors::read(double now_seconds) {
   add(ASSAY_SENSOR_TEMPERATURE_CELSIUS, temperature_celsius(sys_));
   add(ASSAY_SENSOR_POWER_WATTS, power_watts(now_seconds));
   if (limit > 0.0) add(ASSAY_SENSOR_POWER_LIMIT_WATTS, limit);
-  add(ASSAY_SENSOR_CLOCK_HERTZ, sum_of(folders_of(sys_, cpus_), "cpufreq/scaling_cur_freq",
-                                       1e3 / static_cast<double>(cpus_.size())));
-  add(ASSAY_SENSOR_THROTTLE, throttle());
+  add(ASSAY_SENSOR_CLOCK_HERTZ, mean_clock_hertz(cpus_));
+  read_throttling(now_seconds, readings);
   add(ASSAY_SENSOR_ECC_CORRECTED, sum_of(controllers, "ce_count"));
   add(ASSAY_SENSOR_ECC_UNCORRECTED, sum_of(controllers, "ue_count"));
   return readings;
@@ -125,11 +143,32 @@ Figure Sensors::power_watts(double now_seconds) {
   return used * 1e-6 / seconds;
 }
 
-Figure Sensors::throttle() {
-  const Figure events = sum_of(folders_of(sys_, cpus_), "thermal_throttle/core_throttle_count");
+// A healthy CPU touches its limit for a moment when its load starts, so the time counts. Linux has
+// kept that since 5.5. Before, there is only the number of interrupts.
+void Sensors::read_throttling(double now_seconds, Readings& readings) {
+  constexpr double kLeastShare = 0.05;
+  Figure seconds;
+  for (const Path& cpu : cpus_) {
+    for (const char* name : {"core_throttle_total_time_ms", "package_throttle_total_time_ms"}) {
+      const Path file = cpu / "thermal_throttle" / name;
+      const Figure total = read_file<double>(file);
+      if (!total) continue;
+      double& before = throttled_milliseconds_.try_emplace(file, *total).first->second;
+      seconds = std::max(seconds.value_or(0), 1e-3 * (*total - std::exchange(before, *total)));
+    }
+  }
+  const Figure since = std::exchange(throttle_read_seconds_, now_seconds);
+  if (seconds) {
+    readings[ASSAY_SENSOR_THROTTLED_SECONDS] = throttled_seconds_ += *seconds;
+    if (!since) return;
+    const bool lasted = *seconds > kLeastShare * (now_seconds - *since);
+    readings[ASSAY_SENSOR_THROTTLE] = lasted ? ASSAY_THROTTLE_HARDWARE_THERMAL : 0;
+    return;
+  }
+  const Figure events = sum_of(cpus_, "thermal_throttle/core_throttle_count");
   const Figure before = std::exchange(throttle_events_, events);
-  if (!events || !before) return std::nullopt;
-  return *events > *before ? ASSAY_THROTTLE_HARDWARE_THERMAL : 0;
+  if (events && before)
+    readings[ASSAY_SENSOR_THROTTLE] = *events > *before ? ASSAY_THROTTLE_HARDWARE_THERMAL : 0;
 }
 
 }  // namespace assay::cpu

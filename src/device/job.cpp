@@ -54,6 +54,9 @@ std::optional<Ceiling> Job::ceiling(double seconds) {
   assay_ceiling found{};
   device_.call(kCompilingSeconds + kTuningIterations * iteration_seconds_, &assay_plugin::ceiling,
                handle_, seconds, device_.abi().out(found));
+  if (found.clock_hertz * found.operations_per_cycle >
+      best_cores_.clock_hertz * best_cores_.operations_per_cycle)
+    best_cores_ = found;
   if (found.source == ASSAY_CEILING_NONE || !(found.value > 0)) return std::nullopt;
   Ceiling ceiling{found.value, found.source == ASSAY_CEILING_MEASURED   ? CeilingSource::kMeasured
                                : found.source == ASSAY_CEILING_COMPUTED ? CeilingSource::kComputed

@@ -32,6 +32,8 @@ class Job {
 
   /// For a product, this is only the compute limit.
   std::optional<Ceiling> ceiling(double seconds);
+  /// Of all the ceilings so far, the one with the best figures for the cores.
+  [[nodiscard]] const assay_ceiling& best_cores() const { return best_cores_; }
   [[nodiscard]] std::optional<int> locate(std::uint64_t row, std::uint64_t col) const;
 
  private:
@@ -41,6 +43,7 @@ class Job {
   bool is_product_;
   std::string kernel_;
   assay_job* handle_ = nullptr;
+  assay_ceiling best_cores_{};
 };
 
 }  // namespace assay

@@ -13,6 +13,7 @@
 #include "diagnose/job_findings.hpp"
 #include "diagnose/policy.hpp"
 #include "diagnose/rule.hpp"
+#include "diagnose/specification.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
 #include "model/health.hpp"
@@ -34,8 +35,8 @@ void checks_own_rules(const Subject& subject, Notes& notes) {
 /// Causes come before the shortfalls that they explain.
 constexpr auto kRateRules = std::to_array<Rule>(
     {too_hot, ecc_errors, throttled, cpu_quota, threads_exceed_cpus, narrow_mask, known_causes,
-     checks_own_rules, outlier, below_expected, unchecked_floors, uncovered_gpu, not_judged,
-     no_sensor, implausible, noisy});
+     cores_below_specification, checks_own_rules, outlier, below_expected, unchecked_floors,
+     uncovered_gpu, not_judged, no_sensor, implausible, noisy});
 
 /// A host's first rank measures the links of all its GPUs, those that other ranks have too.
 bool concerns_device(const Report& report, const Result& result, const Device& device) {

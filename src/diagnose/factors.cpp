@@ -17,6 +17,8 @@ namespace {
 
 /// Threads that synchronize lose some CPU time even on an idle machine.
 constexpr double kBusyShare = 0.75;
+/// With other load, at least this many threads wait for a CPU on average.
+constexpr double kWaitingThreads = 0.2;
 /// A few pages of a library may be read from disk during any run.
 constexpr double kSwappingFaults = 200;
 
@@ -136,6 +138,9 @@ std::optional<Factor> lost_time_factor(const Subject& subject, const Result& res
   if (result.fall && !result.fall->during.cpus.empty()) return std::nullopt;
   const double share = *obtained / available_cpus(subject, result);
   if (share >= kBusyShare) return std::nullopt;
+  // Threads that finish early sleep, as a hybrid CPU's fast cores do. They wait for no CPU.
+  const auto waiting = metric_of(result, Metric::kWaitingOverWall);
+  if (waiting ? *waiting < kWaitingThreads : subject.host.cpu_kinds.size() > 1) return std::nullopt;
   return Factor{
       fmt::format("other processes or guests took {} of the CPU time", format_percent(1 - share)),
       share};
@@ -169,7 +174,8 @@ std::optional<Factor> busy_factor(const Subject& subject, const Result& result) 
 
 std::optional<Factor> clock_factor(const Subject& subject, const Result& result) {
   const Host& host = subject.host;
-  const auto clock = metric_of(result, Metric::kClockHertz);
+  auto clock = metric_of(result, Metric::kMeasuredClockHertz);
+  if (!clock) clock = metric_of(result, Metric::kClockHertz);
   if (!subject.device.threads || !clock || !host.clock_limit_hertz || !host.clock_max_hertz)
     return std::nullopt;
   // Some drivers boost past their stated limit, so it counts only if the clock stayed below it.

@@ -13,8 +13,6 @@
 namespace assay {
 namespace {
 
-/// Fractions of a measured ceiling. Some healthy CPUs write at a third of their read bandwidth.
-constexpr double kGemmFloor = 0.5, kStreamFloor = 0.2;
 /// For a product that is too small to reach the ceiling, yet large enough to keep each thread busy.
 constexpr double kModestGemmFloor = 0.2;
 /// A fraction of the baseline's rate: two runs on a shared machine can differ by this much.
@@ -131,6 +129,10 @@ std::optional<Reference> reference_of(const std::vector<Expectation>& expectatio
       result.ceiling ? minimum_of(device, result).share_of_ceiling * result.ceiling->value : 0;
   if (is_pinned_transfer(result)) least /= static_cast<double>(std::max<std::size_t>(sharers, 1));
   if (least <= 0) return std::nullopt;
+  const bool covered = fills_device(device, result) && has_metric(result, Metric::kSpecifiedRate);
+  const double specified = covered ? metric_of(result, Metric::kSpecifiedMinimum).value_or(0) : 0;
+  if (specified > least)
+    return Reference{{specified, ExpectedSource::kDevice}, specified, "", true};
   return Reference{{least, ExpectedSource::kDevice}, least};
 }
 

@@ -13,6 +13,8 @@ namespace assay {
 
 /// A fraction of a healthy device's rate. Vendors' own diagnostics use the same minimum.
 inline constexpr double kMinimumOfHealthy = 0.75;
+/// Fractions of a CPU's peak. Some healthy CPUs write at a third of their read bandwidth.
+inline constexpr double kGemmFloor = 0.5, kStreamFloor = 0.2;
 
 // For descriptors: the minimum of a matrix product and of a pass over memory, and their --expect
 // keys.
@@ -34,8 +36,9 @@ std::string key_of(const Floor& floor);
 
 struct Reference {
   Expected expected;
-  double rate;         // the user's minimum, the baseline's rate, or a healthy device's minimum
-  std::string file{};  // with the line, for the first two
+  double rate;             // the user's minimum, the baseline's rate, or a healthy device's minimum
+  std::string file{};      // with the line, for the first two
+  bool specified = false;  // it follows from a CPU's specification, and not from its ceiling
 };
 
 /// The user's minimum, else the baseline, else one derived from the device's description. `sharers`

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/format.hpp"
 #include "core/text.hpp"
 #include "diagnose/rule.hpp"
 #include "model/findings.hpp"
@@ -18,6 +19,8 @@ constexpr std::uint64_t kLastingReadings = 3;
 constexpr double kManyCorrectedErrors = 1000;
 /// For a GPU that does not report its own limit. Cards throttle between 85 and 100 C.
 constexpr double kHotCelsius = 95;
+/// Of a test's time. A healthy CPU touches its limit for moments while its fans speed up.
+constexpr double kThrottledShare = 0.02;
 
 constexpr const char* kEccRemedy =
     "Drain the node, and reset the device so that it retires the bad memory. Replace it if the "
@@ -33,6 +36,25 @@ double sum_of(const Subject& subject, Metric metric) {
 
 bool was_stopped_for(const Subject& subject, Cause cause) {
   return !caused_by(subject, cause).empty();
+}
+
+void throttled_for_a_time(const Subject& subject, Notes& notes) {
+  const auto seconds_of = [](const Result& result) {
+    return metric_of(result, Metric::kThrottledSeconds).value_or(0);
+  };
+  const auto length_of = [](const Result& result) {
+    return metric_of(result, Metric::kCaseSeconds)
+        .value_or(metric_of(result, Metric::kElapsedSeconds).value_or(0));
+  };
+  const auto slowed = results_where(subject, [&](const Result& result) {
+    return seconds_of(result) > std::max(0.1, kThrottledShare * length_of(result));
+  });
+  if (slowed.empty()) return;
+  notes.push_back(
+      {Code::kThrottled, Severity::kWarn,
+       fmt::format("{}: heat slowed the CPU for {} of {}.", titles_of(slowed),
+                   format_seconds(seconds_of(*slowed[0])), format_seconds(length_of(*slowed[0]))),
+       kCoolingRemedy, slowed});
 }
 
 }  // namespace
@@ -51,6 +73,7 @@ void stopped(const Subject& subject, Notes& notes) {
 }
 
 void throttled(const Subject& subject, Notes& notes) {
+  if (sum_of(subject, Metric::kThrottledSeconds) > 0) return throttled_for_a_time(subject, notes);
   std::map<std::string, std::uint64_t> readings;
   const auto slowed = results_where(subject, [&](const Result& result) {
     bool any = false;
@@ -71,8 +94,9 @@ void throttled(const Subject& subject, Notes& notes) {
     evidence += fmt::format(", at up to {:.0f} C", *celsius);
   }
   const bool brake = readings.contains("power-brake");
-  const bool fault = brake || readings.contains("hardware-thermal") ||
-                     readings["hardware-slowdown"] >= kLastingReadings;
+  // A CPU gives the same sign for a millisecond at its limit as for a minute.
+  const bool fault = subject.device.gpu && (brake || readings.contains("hardware-thermal") ||
+                                            readings["hardware-slowdown"] >= kLastingReadings);
   notes.push_back({Code::kThrottled, fault ? Severity::kFail : Severity::kWarn, evidence + ".",
                    brake ? "Check the power supplies and the card's power cables." : kCoolingRemedy,
                    slowed});

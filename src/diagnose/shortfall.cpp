@@ -12,6 +12,7 @@
 #include "diagnose/repeat.hpp"
 #include "diagnose/replay.hpp"
 #include "diagnose/rule.hpp"
+#include "diagnose/specification.hpp"
 #include "model/check.hpp"
 #include "model/findings.hpp"
 #include "model/result.hpp"
@@ -43,19 +44,28 @@ Note shortfall_note(const Subject& subject, const Result& result, const Referenc
   const bool by_device = source == ExpectedSource::kDevice;
   // A CPU's ceiling is measured, and its causes multiply up to that. A GPU's is never reached.
   const bool by_ceiling = by_device && !subject.device.gpu;
-  const std::vector<Factor> factors = factors_of(subject, result, !by_device);
+  std::vector<Factor> factors = factors_of(subject, result, !by_device);
+  const auto policy = reference.specified ? clock_factor(subject, result) : std::nullopt;
+  if (policy) factors.push_back(*policy);
   const double rate = judged_rate(subject.device, result, reference);
-  const double measure = by_ceiling ? result.ceiling->value : reference.rate;
+  const double measure = reference.specified ? *metric_of(result, Metric::kSpecifiedRate)
+                         : by_ceiling        ? result.ceiling->value
+                                             : reference.rate;
   const std::string against = source == ExpectedSource::kUser ? "the minimum in " + reference.file
                               : !by_device                    ? "the rate in " + reference.file
+                              : reference.specified           ? specified_rate_text(result)
                               : subject.device.threads
                                   ? "the ceiling for " + counted(*subject.device.threads, "thread")
                                   : "the minimum for a healthy device of this kind";
   // With a cause outside the hardware, or seen only once, a shortfall is no evidence against it.
+  // assay cannot see a memory policy or another job that keeps the channels from their peak.
   const bool repeated = has_metric(result, Metric::kMeasurements);
+  const bool by_channels = reference.specified && !has_metric(result, Metric::kCores);
+  const double least = by_channels ? kStreamFloor * result.ceiling->value : reference.rate;
   const bool hard =
       source == ExpectedSource::kUser || (is_confirmed(subject.device, result) && factors.empty() &&
-                                          result.rate->value < kLargeShortfall * reference.rate);
+                                          result.rate->value < kLargeShortfall * least);
+  if (reference.specified && !policy) append(factors, core_factors(subject, result));
   return {source == ExpectedSource::kBaseline ? Code::kRegression : Code::kBelowExpected,
           hard ? Severity::kFail : Severity::kWarn,
           fmt::format("{} {} {} is {} of {} ({}){}: {}.", title_of(result),

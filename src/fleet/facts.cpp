@@ -110,6 +110,13 @@ Facts facts_of(const Report& report, const Host& host, const std::vector<const D
   if (host.cores > 0) facts["threads per core"] = {std::to_string(host.cpus / host.cores)};
   if (!host.numa_nodes.empty()) facts["NUMA nodes"] = {std::to_string(host.numa_nodes.size())};
   if (host.memory_bytes) facts["memory"] = bytes_fact(*host.memory_bytes);
+  // Only root may be able to read these.
+  if (const auto& layout = host.memory_layout) {
+    if (layout->filled_channels)
+      facts["memory channels"] = {std::to_string(*layout->filled_channels), 0, true};
+    if (layout->speed)
+      facts["memory speed"] = {fmt::format("{:.0f} MT/s", *layout->speed / 1e6), 0, true};
+  }
   if (host.cpu_quota) facts["CPU quota"] = {fmt::format("{:g}", *host.cpu_quota)};
   if (host.governor) facts["governor"] = {*host.governor};
   for (const auto& [name, version] : host.libraries) facts.emplace(name, Fact{version});

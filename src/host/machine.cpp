@@ -10,9 +10,11 @@
 
 #include "core/text.hpp"
 #include "host/cgroup.hpp"
+#include "host/cpu_clock.hpp"
 #include "host/gpu_survey.hpp"
 #include "host/identity.hpp"
 #include "host/launcher.hpp"
+#include "host/memory_layout.hpp"
 #include "host/os.hpp"
 #include "host/platform.hpp"
 #include "host/speed_variables.hpp"
@@ -51,11 +53,12 @@ Machine describe_machine(const Topology& topology, const CpuList& allowed, const
   if (const auto limit = os::address_limit(); limit < host.memory_bytes)
     host.address_limit_bytes = limit;
   host.free_memory_bytes = os::free_memory(root);
-  if (!allowed.empty()) os::describe_clock(root, allowed[0], host);
+  if (!allowed.empty()) describe_clock(root, allowed, host);
   for (const HostGpu& gpu : scan_gpus(root))
     host.pci_gpus.push_back(gpu.vendor + " " + gpu.pci_address.value_or(""));
   host.libraries["hwloc"] = HWLOC_VERSION;
   host.environment = speed_variables(environment);
+  host.memory_layout = read_memory_layout(root, host);
 
   Rank rank{0, host.name, getpid(), allowed, {}};
   for (const NumaNode& node : host.numa_nodes) {

@@ -25,6 +25,14 @@ namespace {
 #ifdef __linux__
 /// The kernel can be built for 8192 CPUs.
 using Mask = std::array<cpu_set_t, 8>;
+
+CpuList cpus_in_mask(const Mask& mask) {
+  CpuList cpus;
+  for (std::size_t cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
+  }
+  return cpus;
+}
 #endif
 
 std::optional<std::uint64_t> system_free([[maybe_unused]] const Path& root) {
@@ -98,29 +106,17 @@ CpuList cpus_of_all_threads() {
     sched_getaffinity(static_cast<pid_t>(thread), sizeof own, own.data());
     CPU_OR_S(sizeof all, all.data(), all.data(), own.data());
   }
-  for (std::size_t cpu = 0; cpu < 8 * sizeof all; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof all, all.data())) cpus.push_back(static_cast<int>(cpu));
-  }
+  cpus = cpus_in_mask(all);
 #endif
   return cpus;
 }
 
-void describe_clock(const Path& root, int cpu, Host& host) {
-  const Path policy = root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu)) / "cpufreq";
-  const auto text = [&](const char* file) { return std::string(trim(read_text(policy / file))); };
-  const auto hertz = [&](const char* file) -> std::optional<double> {
-    const auto kilohertz = leading_number(text(file));
-    return kilohertz > 0U ? std::optional(1e3 * static_cast<double>(*kilohertz)) : std::nullopt;
-  };
-  if (text("scaling_governor").empty()) return;
-  host.governor = text("scaling_governor");
-  host.clock_max_hertz = hertz("cpuinfo_max_freq");
-  // Where the CPU picks its own clock, "powersave" still reaches the top; elsewhere it stays
-  // lowest.
-  const bool self_steering =
-      text("scaling_driver") == "intel_pstate" || text("scaling_driver").ends_with("-epp");
-  host.clock_limit_hertz = hertz(
-      host.governor == "powersave" && !self_steering ? "scaling_min_freq" : "scaling_max_freq");
+CpuList cpus_of_this_thread() {
+#ifdef __linux__
+  Mask mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) == 0) return cpus_in_mask(mask);
+#endif
+  return {};
 }
 
 void die_with_parent() {

@@ -25,9 +25,8 @@ std::uint64_t oom_kills();
 
 /// The CPUs on which any thread of this process may run. Empty where the system does not say.
 CpuList cpus_of_all_threads();
-
-/// Sets the host's governor and clock limits from one CPU's frequency policy, where there is one.
-void describe_clock(const Path& root, int cpu, Host& host);
+/// The calling thread's CPUs; empty on a system without affinity.
+CpuList cpus_of_this_thread();
 
 /// Has the kernel kill this process when its parent exits, even if this process is stopped.
 void die_with_parent();

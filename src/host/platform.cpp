@@ -1,6 +1,7 @@
 #include "host/platform.hpp"
 
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -91,6 +92,9 @@ void describe_platform(Host& host, const Path& root, const std::string& signatur
                                            number("stepping")}
                             : CpuSignature{cpu["CPU implementer"], 0, number("CPU part")})) {
     host.cpu_generation = generation->name;
+    // The time stamp counter of a Xeon or a Zen runs at the base clock, and BogoMIPS is twice that.
+    if (x86 && generation->memory.channels > 0 && number("bogomips") > 0)
+      host.base_clock_hertz = 1e7 * std::round(number("bogomips") / 20.0);
   }
 
   const std::string vendor = dmi_text(root, "sys_vendor");

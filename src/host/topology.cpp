@@ -3,10 +3,12 @@
 #include <hwloc.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <system_error>
 
 #include "core/text.hpp"
+#include "host/os.hpp"
 
 namespace assay {
 namespace {
@@ -35,6 +37,35 @@ std::vector<hwloc_obj_t> objects(hwloc_topology_t topology, hwloc_obj_type_t typ
   return all;
 }
 
+/// Empty if all are alike. hwloc also tells the favoured cores of an x86 CPU apart, by a top clock
+/// that is a few per cent higher, and each of those would have no others to be compared with.
+std::vector<CpuList> kinds_of_cpu(hwloc_topology_t topology) {
+  const char* architecture =
+      hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), "Architecture");
+  const bool x86 = architecture != nullptr && std::string_view(architecture) == "x86_64";
+  std::vector<CpuList> kinds;
+  std::string first_type;
+  double first_clock = 0;
+  for (int kind = 0; kind < hwloc_cpukinds_get_nr(topology, 0); ++kind) {
+    const Bitmap cpus = bitmap_of({});
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(topology, kind, cpus.get(), nullptr, &count, &infos, 0);
+    Texts facts;
+    for (unsigned i = 0; i < count; ++i) facts[infos[i].name] = infos[i].value;
+    const auto clock = static_cast<double>(leading_number(facts["FrequencyMaxMHz"]).value_or(0));
+    if (!x86 || facts["CoreType"] != first_type ||
+        std::abs(clock - first_clock) >= 0.1 * first_clock) {
+      kinds.emplace_back();
+      first_type = facts["CoreType"];
+      first_clock = clock;
+    }
+    append(kinds.back(), members_of(cpus.get()));
+    std::sort(kinds.back().begin(), kinds.back().end());
+  }
+  return kinds.size() > 1 ? kinds : std::vector<CpuList>{};
+}
+
 }  // namespace
 
 CpuList cpus_in(const std::string& list) {
@@ -56,6 +87,10 @@ Topology::Topology(const std::string& synthetic) : topology_(nullptr, hwloc_topo
 }
 
 CpuList Topology::allowed_cpus() const {
+  // With a variable such as HWLOC_XMLFILE, hwloc does not ask the system, and answers "all".
+  if (hwloc_topology_is_thissystem(topology_.get()) == 0) {
+    if (CpuList own = os::cpus_of_this_thread(); !own.empty()) return own;
+  }
   const Bitmap bound = bitmap_of({});
   if (hwloc_get_cpubind(topology_.get(), bound.get(), HWLOC_CPUBIND_THREAD) != 0) {
     hwloc_bitmap_fill(bound.get());
@@ -80,13 +115,7 @@ void Topology::describe(Host& host, const CpuList& allowed) const {
   if (const std::uint64_t bytes = hwloc_get_root_obj(topology)->total_memory) {
     host.memory_bytes = bytes;
   }
-  if (const int kinds = hwloc_cpukinds_get_nr(topology, 0); kinds > 1) {
-    for (int kind = 0; kind < kinds; ++kind) {
-      const Bitmap cpus = bitmap_of({});
-      hwloc_cpukinds_get_info(topology, kind, cpus.get(), nullptr, nullptr, nullptr, 0);
-      host.cpu_kinds.push_back(members_of(cpus.get()));
-    }
-  }
+  host.cpu_kinds = kinds_of_cpu(topology);
   const hwloc_obj_type_t core_type = count(HWLOC_OBJ_CORE) > 0 ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
   for (hwloc_obj_t core : objects(topology, core_type)) {
     host.core_cpus.push_back(members_of(core->cpuset));
@@ -103,8 +132,13 @@ void Topology::describe(Host& host, const CpuList& allowed) const {
     }
     if (cache.bytes > 0) host.caches.push_back(cache);
   }
+  // hwloc gives a node that has only memory the CPUs near it, and lists it after their own node.
+  const Bitmap taken = bitmap_of({});
   for (hwloc_obj_t node : objects(topology, HWLOC_OBJ_NUMANODE)) {
-    host.numa_nodes.push_back({static_cast<int>(node->os_index), members_of(node->cpuset),
+    const Bitmap own = bitmap_of({});
+    hwloc_bitmap_andnot(own.get(), node->cpuset, taken.get());
+    hwloc_bitmap_or(taken.get(), taken.get(), own.get());
+    host.numa_nodes.push_back({static_cast<int>(node->os_index), members_of(own.get()),
                                node->attr->numanode.local_memory});
   }
 }

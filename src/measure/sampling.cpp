@@ -6,7 +6,9 @@
 
 #include "core/clock.hpp"
 #include "device/sensor_log.hpp"
+#include "measure/specified_rate.hpp"
 #include "model/metrics.hpp"
+#include "placement/threads.hpp"
 
 namespace assay {
 namespace {
@@ -14,6 +16,8 @@ namespace {
 /// Shorter iterations are timed in batches, so that the timer and the launch do not count.
 constexpr double kShortestSample = 0.002;
 constexpr std::uint64_t kMostSamples = 10'000;
+/// With --iters, short work gets at most this many samples that are longer than was asked for.
+constexpr std::uint64_t kMostLengthenedSamples = 100;
 constexpr double kProbeSeconds = 0.01;
 constexpr double kSensorPeriod = 0.1;
 
@@ -23,7 +27,7 @@ std::uint64_t major_faults() {
   return static_cast<std::uint64_t>(usage.ru_majflt);
 }
 
-/// Warms up, and returns how many iterations make a sample.
+/// Warms up, and returns how many iterations are long enough for a sample.
 std::uint64_t warm_up(CheckContext& context, const Sampling& sampling,
                       const std::function<void()>& meanwhile) {
   const Plan& plan = context.plan;
@@ -38,15 +42,53 @@ std::uint64_t warm_up(CheckContext& context, const Sampling& sampling,
   }
   std::uint64_t batch = 1;
   const double start = now_seconds() - sampling.warmed_seconds;
-  bool sized = plan.iterations || sampling.warmed_seconds > 10 * kShortestSample;
+  // With --iters and --warmup 0, nothing runs but what was asked for.
+  bool sized =
+      (plan.iterations && plan.warmup == 0U) || sampling.warmed_seconds > 10 * kShortestSample;
   while (!sized || now_seconds() - start < wanted) {
-    const bool brief = sampling.step(batch, meanwhile).seconds < kShortestSample;
-    sized = !brief || plan.iterations || batch == sampling.max_batch;
+    const double began = now_seconds();
+    double seconds = sampling.step(batch, meanwhile).seconds;
+    // Nor does a short run wait for a device that takes far longer than its own timer says.
+    if (plan.iterations) seconds = std::max(seconds, (now_seconds() - began) / 2);
+    sized = seconds >= kShortestSample || batch == sampling.max_batch;
     if (!sized) batch = std::min(2 * batch, sampling.max_batch);
   }
-  if (!plan.iterations) return batch;
-  return std::min((*plan.iterations + kMostSamples - 1) / kMostSamples, sampling.max_batch);
+  return batch;
 }
+
+struct Batches {
+  std::uint64_t size;
+  std::optional<std::uint64_t> iterations;  // in all; absent if the stopping rule decides
+};
+
+Batches batches_for(std::optional<std::uint64_t> asked, std::uint64_t least, std::uint64_t most) {
+  if (!asked) return {least};
+  const std::uint64_t size = std::clamp((*asked + kMostSamples - 1) / kMostSamples, least, most);
+  return {size, std::max(*asked, least * std::min(*asked, kMostLengthenedSamples))};
+}
+
+/// On unlike cores or memory, the threads that finish first sleep. Only the time that they wait for
+/// a CPU tells that apart from other load, and a guest does not see all of that time.
+class WaitingTime {
+ public:
+  explicit WaitingTime(const CheckContext& context)
+      : wanted_(context.is_cpu() && !context.host.hypervisor &&
+                (context.host.cpu_kinds.size() > 1 || context.host.numa_nodes.size() > 1) &&
+                placement::times_of_thread("/proc/self")) {
+    if (wanted_) log_.add(placement::snapshot_threads());
+  }
+
+  void record(Result& result) {
+    if (!wanted_) return;
+    log_.add(placement::snapshot_threads());
+    set_metric(result, Metric::kWaitingOverWall, log_.waiting_seconds() / (now_seconds() - start_));
+  }
+
+ private:
+  bool wanted_;
+  double start_ = now_seconds();
+  placement::ThreadLog log_;
+};
 
 /// Measures the ceiling between samples, so that both see the same clocks and background load.
 /// Noise can only slow a probe, so the best one counts.
@@ -118,8 +160,9 @@ Totals sample(CheckContext& context, const Sampling& sampling, Result& result) {
     sensed_at = now_seconds();
   };
   const bool asynchronous = context.device.target().has(ASSAY_DEVICE_ASYNCHRONOUS);
-  const std::optional<std::uint64_t>& asked = context.plan.iterations;
-  const std::uint64_t batch = warm_up(context, sampling, asynchronous ? sense : nullptr);
+  const auto [batch, asked] =
+      batches_for(context.plan.iterations,
+                  warm_up(context, sampling, asynchronous ? sense : nullptr), sampling.max_batch);
   // The result shows the sensors of the timed work alone.
   sensors = {};
   sensed_at = 0;
@@ -132,6 +175,7 @@ Totals sample(CheckContext& context, const Sampling& sampling, Result& result) {
   double wall = 0;
   StoppingRule rule = context.stopping;
   --rule.min_samples;  // one more is taken once the rule is met
+  WaitingTime waiting(context);
   const std::uint64_t faults_before = major_faults();
   const double start = now_seconds();
   for (bool last = false; !last;) {
@@ -157,6 +201,9 @@ Totals sample(CheckContext& context, const Sampling& sampling, Result& result) {
   result.seconds = summarize(samples);
   result.rate = Rate{sampling.work / result.seconds->median, std::string(sampling.unit)};
   result.ceiling = probes.best();
+  waiting.record(result);
+  if (sampling.job != nullptr)
+    record_compute_specification(context.host, context.info(), sampling.job->best_cores(), result);
   if (sampling.job != nullptr && !sampling.job->kernel().empty())
     result.kernel = sampling.job->kernel();
   set_metric(result, Metric::kIterations, totals.iterations);

@@ -29,6 +29,11 @@ std::uint64_t last_cache_bytes(const CheckContext& context) {
   return caches.empty() ? 0 : caches.back().bytes * std::min(caches.back().count, context.threads);
 }
 
+std::uint64_t one_cache_bytes(const CheckContext& context) {
+  const std::vector<Cache> caches = caches_of(context);
+  return caches.empty() ? 0 : caches.back().bytes;
+}
+
 std::uint64_t uncached_bytes(CheckContext& context, std::uint64_t operands) {
   const FreeMemory room = free_memory_of(context);
   const std::uint64_t wanted =

@@ -10,7 +10,9 @@ namespace assay {
 std::uint64_t busy_size(const CheckContext& context);
 /// All the last-level caches that the device's work can use; 0 if they are not known.
 std::uint64_t last_cache_bytes(const CheckContext& context);
-/// A size in bytes much larger than those caches, limited so that `operands` of that size fit.
+/// The last-level cache that one thread can use.
+std::uint64_t one_cache_bytes(const CheckContext& context);
+/// A size in bytes much larger than all caches, limited so that `operands` of that size fit.
 std::uint64_t uncached_bytes(CheckContext& context, std::uint64_t operands);
 
 /// "L1", "L2" or "L3" for a working set that those caches of the threads hold, "partly L3" for

@@ -1,5 +1,7 @@
 #include "measure/stream.hpp"
 
+#include <algorithm>
+
 #include "verify/memory_faults.hpp"
 
 namespace assay {
@@ -74,7 +76,8 @@ assay_work stream_work(const CheckContext& context, assay_op op, std::uint64_t n
 
 double expected_stream_seconds(const CheckContext& context, double bytes) {
   const auto passes = static_cast<double>(context.plan.iterations.value_or(10) + 20);
-  return 0.7 + passes * bytes / (context.info().gpu ? 1e12 : 2e10 * context.threads);
+  const double rate = context.info().gpu ? 1e12 : std::min(2e10 * context.threads, 4e11);
+  return 2 * context.stopping.min_seconds + 0.2 + passes * bytes / rate;
 }
 
 }  // namespace assay

@@ -23,6 +23,8 @@ enum class Metric {
   kCaseSeconds, kMeasurements, kMajorFaults, kMeanSeconds, kNeededBytes, kFreeBytes,
   kExactPassSeconds, kVerificationSeconds, kTrialRate, kTrialKernel, kShapesTried, kRateOnCpu,
   kHugePageShare, kOwnRate,
+  kThrottledSeconds, kCores, kMeasuredClockHertz, kOperationsPerCycle, kLeastClockHertz,
+  kSpecifiedPerCycle, kSpecifiedRate, kSpecifiedMinimum, kSpecificationGap,
   kHops, kResult, kNominalRate, kTransferSeconds, kVerifiedIterations, kErrorsOnCpu,
   kInjectedFaults, kElapsedSeconds, kSustainedRate, kBestIntervalRate, kWorstIntervalRate,
   kDropFromStart, kJoulesPerOperation, kMemoryUsedBytes, kMemoryReservedBytes, kChecksum,
@@ -94,6 +96,26 @@ inline constexpr auto kMetrics = std::to_array<MetricInfo>({
     {Metric::kRateOnCpu, "rate_on_cpu"},
     {Metric::kHugePageShare, "huge_page_share"},
     {Metric::kOwnRate, "own_rate"},
+    {Metric::kThrottledSeconds, "throttled_seconds", Summary::kRise,
+     ASSAY_SENSOR_THROTTLED_SECONDS},
+    {Metric::kCores, "cores"},
+    {Metric::kMeasuredClockHertz,
+     "measured_clock_hertz",
+     {},
+     {},
+     false,
+     "The mean clock of a CPU's cores under load, by a chain of dependent instructions."},
+    {Metric::kOperationsPerCycle,
+     "operations_per_cycle",
+     {},
+     {},
+     false,
+     "What each core of a CPU does in a cycle, on registers alone."},
+    {Metric::kLeastClockHertz, "least_clock_hertz"},
+    {Metric::kSpecifiedPerCycle, "specified_operations_per_cycle"},
+    {Metric::kSpecifiedRate, "specified_rate"},
+    {Metric::kSpecifiedMinimum, "specified_minimum"},
+    {Metric::kSpecificationGap, "specification_gap"},
     {Metric::kHops, "hops"},
     {Metric::kResult, "result"},
     {Metric::kNominalRate, "nominal_rate"},
@@ -136,7 +158,7 @@ constexpr bool has_every_sensor() {
   for (const MetricInfo& info : kMetrics) {
     if (info.summary != Summary::kNoSensor) seen ^= 1U << info.sensor;
   }
-  return seen == (2U << ASSAY_SENSOR_TEMPERATURE_LIMIT_CELSIUS) - 1;
+  return seen == (2U << ASSAY_SENSOR_THROTTLED_SECONDS) - 1;
 }
 static_assert(has_every_sensor());
 

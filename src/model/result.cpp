@@ -100,6 +100,11 @@ std::string stream_kind(const Result& result, const char* key) {
                      text_in(result.params, "host_memory"), cache_phrase(result)});
 }
 
+std::string specification_gap_text(const Result& result) {
+  const std::string reason = metric_text(result, Metric::kSpecificationGap);
+  return reason.empty() ? "" : "not held to a specified rate, since " + reason;
+}
+
 bool is_pinned_transfer(const Result& result) {
   return text_in(result.params, "host_memory") == "pinned";
 }

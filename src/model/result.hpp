@@ -32,6 +32,8 @@ std::string title_of(const Result& result);
 std::string product_kind(const Result& result);
 /// Such as "memory copy", or "memory read in L2". `key` names the parameter that says what it does.
 std::string stream_kind(const Result& result, const char* key);
+/// Why the CPU's specification covers the result only in part; empty if there is no such gap.
+std::string specification_gap_text(const Result& result);
 bool is_pinned_transfer(const Result& result);
 std::optional<double> share_of_ceiling(const Result& result);
 /// "compute" or "memory" for a product with a ceiling, else empty.

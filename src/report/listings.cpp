@@ -52,6 +52,8 @@ std::string note_on(const Result& result) {
   if (const std::string bound = bound_text(result); !bound.empty())
     notes.push_back(bound + "-bound");
   if (result.level.value_or("memory") != "memory") notes.push_back("in " + *result.level);
+  if (std::string gap = specification_gap_text(result); !gap.empty())
+    notes.push_back(std::move(gap));
   if (result.not_judged) notes.push_back(*result.not_judged);
   if (result.expected && result.expected->source != ExpectedSource::kDevice)
     notes.push_back("expected rate from: " + name_of(result.expected->source));

@@ -22,12 +22,14 @@ ASSAY_FIELDS(Health, if_any(saved), if_any(with_tests), run_seconds, sources, un
              faults);
 ASSAY_FIELDS(Adapter, name, if_any(rdma), bits_per_second, pci_address, numa_node, provider,
              network, address);
+ASSAY_FIELDS(MemoryLayout, source, modules, channels, filled_channels, if_any(empty_channels),
+             if_any(unbalanced), speed, lowest_rated_speed, highest_rated_speed);
 ASSAY_FIELDS(Host, name, id, system, cpu_model, sockets, cores, cpus, caches, numa_nodes,
              memory_bytes, free_memory_bytes, memory_limit_bytes, address_limit_bytes, cpu_quota,
              if_any(cpu_kinds), governor, clock_limit_hertz, clock_max_hertz, if_any(pci_gpus),
              libraries, environment, if_any(absent), if_any(core_cpus), if_any(usable_cpus),
              planned_bytes, if_any(gpus), health, boot_id, hostname, if_any(adapters),
-             cpu_generation, hypervisor, product, instance_type);
+             cpu_generation, hypervisor, product, instance_type, base_clock_hertz, memory_layout);
 ASSAY_FIELDS(Device, host, id, backend, name, gpu, uuid, pci_address, architecture, problem,
              memory_bytes, cache_bytes, compute_units, threads, clock_hertz, memory_clock_hertz,
              engines, if_any(instruction_sets), rank, if_any(display), serial, firmware);

@@ -30,6 +30,17 @@ std::string processors(const Host& host) {
                    host.cpus != host.cores ? counted(host.cpus, "hardware thread") : ""});
 }
 
+std::string modules_text(const MemoryLayout& layout) {
+  const std::string of_all =
+      phrase(layout.channels, [](auto all) { return fmt::format(" of {}", all); });
+  return sentence(
+      {phrase(layout.modules, [](auto count) { return counted(count, "module"); }),
+       phrase(layout.filled_channels,
+              [&](auto filled) { return fmt::format("{}{} channels", filled, of_all); }),
+       phrase(layout.speed, [](double speed) { return fmt::format("{:.0f} MT/s", speed / 1e6); }),
+       "from " + layout.source});
+}
+
 class Sheet {
  public:
   explicit Sheet(bool color) : color_(color) {}
@@ -61,6 +72,9 @@ void add_host(Sheet& sheet, const Host& host, const std::vector<const Rank*>& ra
             host.hypervisor.value_or(host.cpu_generation || host.product ? "none found" : ""));
   sheet.add("CPU", sentence({host.cpu_model.value_or(""), processors(host)}));
   sheet.add("CPU generation", host.cpu_generation.value_or(""));
+  sheet.add("base clock", phrase(host.base_clock_hertz, [](double hertz) {
+              return fmt::format("{:.2f} GHz", hertz / 1e9);
+            }));
   sheet.add("caches", join(texts_of(host.caches, [](const Cache& cache) {
               return fmt::format("L{} {} x {}", cache.level, cache.count, bytes_text(cache.bytes));
             })));
@@ -72,6 +86,7 @@ void add_host(Sheet& sheet, const Host& host, const std::vector<const Rank*>& ra
   sheet.add("memory", sentence({phrase(host.memory_bytes, bytes_text),
                                 phrase(host.free_memory_bytes,
                                        [](auto free) { return bytes_text(free) + " free"; })}));
+  sheet.add("memory modules", phrase(host.memory_layout, modules_text));
   for (const Rank* rank : ranks)
     sheet.add("allowed CPUs", fmt::format("{} ({})", rank->cpus.size(), format_cpus(rank->cpus)));
   if (!host.system) return;  // another program's report does not know the limits

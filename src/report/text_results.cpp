@@ -49,6 +49,8 @@ std::string reasons(const ResultList& results) {
       titles[*result->reason].push_back(title_of(*result));
     if (const std::string note = note_of(*result); !note.empty())
       titles[note].push_back(title_of(*result));
+    if (const std::string gap = specification_gap_text(*result); !gap.empty())
+      titles[gap].push_back(title_of(*result));
     if (result->not_judged)
       titles["not judged, since " + *result->not_judged].push_back(title_of(*result));
   }

@@ -27,15 +27,19 @@ constexpr std::size_t kLastOutputBytes = 600;
 /// A process that is stuck in a driver cannot be killed, and must not hold the report back.
 constexpr double kReapSeconds = 0.7;
 
-/// The worker sets its own thread count and binding. These would narrow either unnoticed.
+/// The worker sets its own thread count and binding. OpenMP's variables would narrow either
+/// unnoticed, and with a topology from a file, hwloc only pretends to bind.
 std::vector<std::string> worker_environment(bool in_job) {
   constexpr std::array kDropped{"OMP_PROC_BIND", "OMP_PLACES",      "GOMP_CPU_AFFINITY",
                                 "KMP_AFFINITY",  "OMP_NUM_THREADS", "OMP_THREAD_LIMIT",
                                 "OMP_DYNAMIC"};
+  constexpr std::array kTopologies{"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT",
+                                   "HWLOC_CPUID_PATH", "HWLOC_THISSYSTEM"};
   std::vector<std::string> variables = current_environment();
   std::erase_if(variables, [&](const std::string& each) {
-    return contains(kDropped, each.substr(0, each.find('='))) ||
-           (!in_job && is_launcher_variable(each));
+    const std::string name = each.substr(0, each.find('='));
+    return contains(kDropped, name) ||
+           (!in_job && (is_launcher_variable(each) || contains(kTopologies, name)));
   });
   return variables;
 }

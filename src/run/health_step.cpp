@@ -11,6 +11,7 @@
 #include "health/sysfs.hpp"
 #include "host/identity.hpp"
 #include "host/machine.hpp"
+#include "host/memory_layout.hpp"
 #include "model/gpus.hpp"
 #include "model/health.hpp"
 #include "model/levels.hpp"
@@ -107,6 +108,11 @@ void identify_devices(Report& report, const Health& health) {
   }
 }
 
+Path root_of(const HealthTask& task) {
+  const std::string preset = variable("ASSAY_HEALTH_ROOT");
+  return task.root.value_or(preset.empty() ? "/" : preset);
+}
+
 void read_saved_file(const char* option, const std::optional<std::string>& path, const auto& read) {
   try {
     if (path) read(*path);
@@ -130,8 +136,7 @@ HealthStep::HealthStep(const Plan& plan, HealthTask task) : plan_(plan), task_(s
     health::read_nvidia_smi(as_utf8(file_bytes(path, health::kLargestSmiFile)), saved_);
   });
   if (has_saved_files() && !task_.root) return;
-  const std::string preset = variable("ASSAY_HEALTH_ROOT");
-  const Path root = task_.root.value_or(preset.empty() ? "/" : preset);
+  const Path root = root_of(task_);
   if (root != "/" && !health::path_exists(root / "sys") && !health::path_exists(root / "proc")) {
     throw PlanError(fmt::format("{} {}: it has no folder sys or proc",
                                 task_.root ? "--root" : "ASSAY_HEALTH_ROOT", root.string()));
@@ -143,6 +148,13 @@ HealthStep::HealthStep(const Plan& plan, HealthTask task) : plan_(plan), task_(s
 }
 
 void HealthStep::rename_host(Report& report) const {
+  if (const Path root = root_of(task_); root != "/") {
+    // The modules can be judged only against the CPU that is running.
+    Host& host = report.hosts[0];
+    const auto boot = health::file_text(root / "proc/sys/kernel/random/boot_id");
+    const bool same = boot && boot == health::file_text("/proc/sys/kernel/random/boot_id");
+    host.memory_layout = same ? read_memory_layout(root, host) : std::nullopt;
+  }
   auto name =
       task_.root ? health::file_text(Path(*task_.root) / "proc/sys/kernel/hostname") : std::nullopt;
   if (has_saved_files()) {

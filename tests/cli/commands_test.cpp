@@ -55,6 +55,16 @@ TEST(Rates, AreTheWorkOfOneIterationOverTheMedian) {
   EXPECT_EQ(work_of("pipeline --n 1e5 --mode staged"), 8 * 4e5);
 }
 
+TEST(Rates, ShortWorkIsTimedInBatchesWhateverItersSays) {
+  const auto iterations = [](const std::string& arguments) {
+    return metric(measure("assay " + arguments + " --device cpu --iters 3").report.results.at(0),
+                  "iterations");
+  };
+  EXPECT_GT(iterations("memory --op read --sizes 16KiB --threads 1"), 3);
+  EXPECT_EQ(iterations("memory --op read --sizes 16KiB --warmup 0"), 3);
+  EXPECT_EQ(iterations("pipeline --n 1000"), 3) << "its sum and total time are for those";
+}
+
 TEST(Pipeline, TheSumFollowsTheSeedAndNotTheThreads) {
   const auto sum = [](const std::string& arguments) {
     return metric(

@@ -156,5 +156,16 @@ TEST_P(TightAddressSpace, GivesARightAnswerOrSaysThatMemoryIsShort) {
 INSTANTIATE_TEST_SUITE_P(MiB, TightAddressSpace,
                          ::testing::Values(16, 30, 60, 120, 200, 350, 600, 900));
 
+TEST(Surroundings, ATopologyFromAVariableDoesNotWidenTheMask) {
+  if (!has_cpus_0_and_1()) GTEST_SKIP();
+  const Measured run = measure(
+      "HWLOC_SYNTHETIC='pack:1 core:4 pu:1' taskset -c 1 assay check --only cores --device cpu");
+  expect_right(run);
+  EXPECT_EQ(run.report.ranks.at(0).cpus, CpuList{1});
+  EXPECT_EQ(run.report.devices.at(0).threads, 1U);
+  EXPECT_TRUE(run.report.results.at(0).metrics.contains("rate_on_cpu.1"));
+  EXPECT_FALSE(run.report.results.at(0).metrics.contains("rate_on_cpu.0"));
+}
+
 }  // namespace
 }  // namespace assay::testing

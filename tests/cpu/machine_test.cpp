@@ -7,10 +7,12 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <numeric>
 #include <set>
 #include <vector>
 
 #include "cpu/affinity.hpp"
+#include "cpu/cycle_probe.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/pages.hpp"
 #include "cpu/sensors.hpp"
@@ -222,6 +224,19 @@ TEST(Device, RefusesWhatItCannotDo) {
   EXPECT_THAT([] { open_cpu(1 << 30); }, fails_with(ASSAY_UNAVAILABLE, "--threads"));
 }
 
+TEST(CycleProbe, GivesBothFiguresAndCountsASharedCoreOnce) {
+  const int cpu = allowed_cpus().at(0);
+  const Team team({.slots = {{.cpu = cpu}, {.cpu = cpu}}});
+  assay_ceiling ceiling{};
+  probe_cycles(team, usable_isas(nullptr), ASSAY_FP64, 0.002, ceiling);
+  if (ceiling.cores == 0) GTEST_SKIP() << "this system's timer is too slow";
+  EXPECT_EQ(ceiling.cores, 1U);
+  // Limits of physics, which other load cannot break: a chain that the compiler removed would.
+  EXPECT_GT(ceiling.clock_hertz, 0);
+  EXPECT_LT(ceiling.clock_hertz, 1e10);
+  EXPECT_GT(ceiling.operations_per_cycle, 0);
+}
+
 class Sysfs : public testing::Test {
  protected:
   void SetUp() override {
@@ -278,6 +293,32 @@ TEST_F(Sysfs, PowerIsThePackagesEnergyOverTimeAcrossAWrap) {
   EXPECT_DOUBLE_EQ(sensors.read(12).at(ASSAY_SENSOR_POWER_WATTS), 200);
   put(package, {{"energy_uj", "400000000"}});
   EXPECT_FALSE(sensors.read(1000).contains(ASSAY_SENSOR_POWER_WATTS));
+}
+
+TEST_F(Sysfs, TheClockOfManyCpusComesFromAFewOnBothSockets) {
+  Ints cpus(384);
+  std::iota(cpus.begin(), cpus.end(), 0);
+  // The others have no file, so reading any of them would give no clock.
+  for (int cpu = 0; cpu < 384; cpu += 49)
+    put("devices/system/cpu/cpu" + std::to_string(cpu) + "/cpufreq",
+        {{"scaling_cur_freq", cpu % 2 == 0 ? "2000000" : "3000000"}});
+  EXPECT_NEAR(Sensors(root_, cpus).read(0).at(ASSAY_SENSOR_CLOCK_HERTZ), 2.5e9, 0.2e9);
+}
+
+TEST_F(Sysfs, TheTimeThrottledCountsWhereTheKernelKeepsIt) {
+  const std::string folder = "devices/system/cpu/cpu0/thermal_throttle";
+  put(folder, {{"core_throttle_count", "5"},
+               {"core_throttle_total_time_ms", "700"},
+               {"package_throttle_total_time_ms", "900"}});
+  Sensors sensors(root_, {0});
+  EXPECT_EQ(sensors.read(0), (Readings{{ASSAY_SENSOR_THROTTLED_SECONDS, 0}}));
+  put(folder, {{"core_throttle_count", "6"}, {"core_throttle_total_time_ms", "702"}});
+  EXPECT_EQ(sensors.read(1).at(ASSAY_SENSOR_THROTTLE), 0);
+  put(folder,
+      {{"core_throttle_total_time_ms", "1002"}, {"package_throttle_total_time_ms", "1400"}});
+  const Readings hot = sensors.read(2);
+  EXPECT_EQ(hot.at(ASSAY_SENSOR_THROTTLE), ASSAY_THROTTLE_HARDWARE_THERMAL);
+  EXPECT_DOUBLE_EQ(hot.at(ASSAY_SENSOR_THROTTLED_SECONDS), 0.502);
 }
 
 TEST_F(Sysfs, OnlyNewThermalEventsCountAsThrottling) {

@@ -11,6 +11,7 @@
 #include "health/kernel_log.hpp"
 #include "health/nvidia_smi.hpp"
 #include "host/launcher.hpp"
+#include "host/memory_layout.hpp"
 #include "host/os.hpp"
 #include "model/parse.hpp"
 #include "placement/setup.hpp"
@@ -134,6 +135,14 @@ void nvidia_smi(const std::string& bytes) {
   if (accepts([&] { health::read_nvidia_smi(bytes, health); })) judge_and_write(health);
 }
 
+void memory_slots(const std::string& bytes) {
+  const Host host{.cpu_model = "AMD EPYC 7543", .sockets = 1, .cpu_generation = "Zen 3"};
+  for (const char* file : {"run/udev/data/+dmi:id", "sys/firmware/dmi/tables/DMI"}) {
+    folder().write(file, bytes);
+    read_memory_layout(folder().path(), host);
+  }
+}
+
 void expectations(const std::string& bytes) {
   accepts([&] { read_expectations(folder().write("expect.toml", bytes)); });
 }
@@ -141,10 +150,16 @@ void expectations(const std::string& bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> targets{
-      {"values", values},         {"arguments", arguments},   {"devices", devices},
-      {"system", system},         {"messages", messages},     {"reports", reports},
-      {"kernel_log", kernel_log}, {"nvidia_smi", nvidia_smi}, {"expectations", expectations}};
+  static const std::map<std::string, FuzzTarget> targets{{"values", values},
+                                                         {"arguments", arguments},
+                                                         {"devices", devices},
+                                                         {"system", system},
+                                                         {"messages", messages},
+                                                         {"reports", reports},
+                                                         {"kernel_log", kernel_log},
+                                                         {"nvidia_smi", nvidia_smi},
+                                                         {"expectations", expectations},
+                                                         {"memory_slots", memory_slots}};
   return targets;
 }
 

@@ -236,6 +236,11 @@ TEST(Diagnose, AnEfficiencyCoreIsNotASlowCore) {
   EXPECT_THAT(finding(diagnose(report), "slow-core").command.value_or(""),
               HasSubstr("taskset -c 2 "));
   report.hosts[0].cpu_kinds = {{2}, {0, 1, 3}};
+  EXPECT_THAT(codes_of(report), ElementsAre("not-judged"));
+  EXPECT_THAT(diagnose(report).findings[0].evidence, HasSubstr("CPU 2 "));
+  EXPECT_EQ(verdict_on(report), Verdict::kPass);
+  report.hosts[0].cpu_kinds = {{2, 4}, {0, 1, 3}};
+  report.results[0].metrics["rate_on_cpu.4"] = 41.0;
   EXPECT_THAT(codes_of(report), IsEmpty());
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/sizes.hpp"
 #include "host/cgroup.hpp"
+#include "host/cpu_clock.hpp"
 #include "host/machine.hpp"
 #include "host/os.hpp"
 #include "support/process.hpp"
@@ -98,7 +99,7 @@ TEST(Clock, PowersaveIsALimitOnlyWhereTheKernelSetsTheClock) {
        {std::pair{"acpi-cpufreq", 1.5e9}, {"intel_pstate", 3e9}, {"amd-pstate-epp", 3e9}}) {
     set("scaling_driver", driver);
     Host host;
-    os::describe_clock(root.path(), 3, host);
+    describe_clock(root.path(), {3}, host);
     EXPECT_EQ(host.clock_limit_hertz, limit) << driver;
   }
 }

@@ -7,6 +7,7 @@
 #include "checks/burn/burn.hpp"
 #include "core/format.hpp"
 #include "diagnose/floors.hpp"
+#include "diagnose/specification.hpp"
 #include "measure/sizing.hpp"
 #include "model/parse.hpp"
 #include "model/result.hpp"
@@ -138,6 +139,7 @@ Check describe() {
       .device_rule = burn_rules,
       .title = product_title,
       .kind_of_work = product_kind,
+      .note = specification_note,
       .columns = columns(),
       .table_note = "The sustained rate includes the time of the checks.",
   };

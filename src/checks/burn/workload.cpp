@@ -7,6 +7,7 @@
 
 #include "checks/burn/fall.hpp"
 #include "core/format.hpp"
+#include "measure/specified_rate.hpp"
 #include "model/dtype.hpp"
 #include "model/result.hpp"
 #include "verify/evidence.hpp"
@@ -29,6 +30,7 @@ BurnWorkload::BurnWorkload(CheckContext& context, const GemmSpec& spec, double e
     const auto found = problem_.job().ceiling(0.01);
     if (found && (!ceiling_ || found->value > ceiling_->value)) ceiling_ = found;
   }
+  record_compute_specification(context_.host, context_.info(), problem_.job().best_cores(), result);
 }
 
 double BurnWorkload::iteration_seconds() {

@@ -17,6 +17,8 @@ namespace {
 /// About a millisecond's work: short enough to fit between another process's slices of the core.
 constexpr std::uint64_t kCoreSize = 288;
 constexpr int kCoreSamples = 8;
+/// With more, each first gets two samples.
+constexpr std::size_t kManyCores = 64;
 /// A core that looks slow is measured this many more times, each longer than the last.
 constexpr int kRetries = 3;
 
@@ -34,7 +36,8 @@ class PerCoreTest {
 
  private:
   void visit_all() {
-    for (const int cpu : topology_.one_per_core(allowed_)) visit(cpu, kCoreSamples);
+    const CpuList cores = topology_.one_per_core(allowed_);
+    for (const int cpu : cores) visit(cpu, cores.size() > kManyCores ? 2 : kCoreSamples);
     for (int retry = 1; retry <= kRetries; ++retry) {
       for (const SlowCore& core : slow_cores(context_.host, result_))
         visit(core.cpu, kCoreSamples << 2 * retry);
@@ -93,7 +96,7 @@ Case cores_case(const CheckContext& context) {
                       {"k", kCoreSize},
                       {"threads", std::uint64_t{1}}};
   return {{blank_result(context, "cores", params)},
-          0.02 * context.threads,
+          0.02 * std::min(context.threads, context.host.cores),
           [](CheckContext& on, Results& results) { PerCoreTest(on, results[0]).run(); }};
 }
 

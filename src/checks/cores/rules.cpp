@@ -17,9 +17,8 @@ namespace {
 /// Favoured cores boost up to a tenth higher than the rest.
 constexpr double kSlowCore = 0.75;
 
-}  // namespace
-
-std::vector<SlowCore> slow_cores(const Host& host, const Result& result) {
+std::map<std::ptrdiff_t, std::map<int, double>> core_rates_by_kind(const Host& host,
+                                                                   const Result& result) {
   std::map<std::ptrdiff_t, std::map<int, double>> rates_by_kind;
   for (const auto& [number, rate] : metrics_by_name(result, Metric::kRateOnCpu)) {
     const int cpu = std::atoi(number.c_str());
@@ -27,8 +26,30 @@ std::vector<SlowCore> slow_cores(const Host& host, const Result& result) {
                                    [&](const CpuList& cpus) { return contains(cpus, cpu); });
     rates_by_kind[kind - host.cpu_kinds.begin()][cpu] = rate;
   }
+  return rates_by_kind;
+}
+
+void note_lone_cores(const Subject& subject, const Result& result, Notes& notes) {
+  const auto kinds = core_rates_by_kind(subject.host, result);
+  CpuList lone;
+  for (const auto& [kind, rates] : kinds) {
+    if (rates.size() == 1) lone.push_back(rates.begin()->first);
+  }
+  if (kinds.size() < 2 || lone.empty()) return;
+  std::sort(lone.begin(), lone.end());
+  notes.push_back(
+      {Code::kNotJudged, Severity::kInfo,
+       fmt::format("CPU {} gave correct answers, but no other core of the same kind was "
+                   "measured, so the speed was not judged.",
+                   format_cpus(lone)),
+       "Compare `rate_on_cpu` in the JSON report with that of an identical machine."});
+}
+
+}  // namespace
+
+std::vector<SlowCore> slow_cores(const Host& host, const Result& result) {
   std::vector<SlowCore> slow;
-  for (const auto& [kind, rates] : rates_by_kind) {
+  for (const auto& [kind, rates] : core_rates_by_kind(host, result)) {
     for (const auto& [cpu, rate] : rates) {
       std::vector<double> others;
       for (const auto& [other, other_rate] : rates) {
@@ -47,6 +68,7 @@ void slow_core(const Subject& subject, Notes& notes) {
   for (const Result* result : subject.results) {
     const std::vector<SlowCore> slow =
         result->verified ? slow_cores(subject.host, *result) : std::vector<SlowCore>{};
+    if (result->verified) note_lone_cores(subject, *result, notes);
     if (slow.empty()) continue;
     CpuList cpus(slow.size());
     std::transform(slow.begin(), slow.end(), cpus.begin(),

@@ -7,6 +7,7 @@
 #include "core/contraction.hpp"
 #include "core/sizes.hpp"
 #include "diagnose/floors.hpp"
+#include "diagnose/specification.hpp"
 #include "measure/footprint.hpp"
 #include "measure/sizing.hpp"
 #include "model/parse.hpp"
@@ -188,6 +189,7 @@ Check describe() {
       .device_rule = blas_slow,
       .title = product_title,
       .kind_of_work = product_kind,
+      .note = specification_note,
       .plot = Plot::kByMatrixSize,
   };
 }

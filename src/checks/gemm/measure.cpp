@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "checks/gemm/gemm.hpp"
 #include "checks/gemm/shape_search.hpp"
 #include "core/clock.hpp"
@@ -62,7 +64,7 @@ Case case_of(const CheckContext& context, const GemmSpec& spec,
               search(on, spec, *search_seconds, results[0]);
             }};
   }
-  const double usual_rate = context.info().gpu ? 5e13 : 1e11 * context.threads;
+  const double usual_rate = context.info().gpu ? 5e13 : std::min(1e11 * context.threads, 5e12);
   const auto iterations = static_cast<double>(context.plan.iterations.value_or(5) + 3);
   // Generating and checking the data takes about thirty passes over it.
   const double usual_bandwidth = context.info().gpu ? 1e12 : 2e10 * context.threads;

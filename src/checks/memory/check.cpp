@@ -6,6 +6,7 @@
 #include "checks/memory/memory.hpp"
 #include "core/sizes.hpp"
 #include "diagnose/floors.hpp"
+#include "diagnose/specification.hpp"
 #include "measure/sizing.hpp"
 #include "model/parse.hpp"
 #include "model/result.hpp"
@@ -92,6 +93,8 @@ std::vector<Skipped> skipped_at(Level level, const Report& report, int /*ranks*/
     skipped.push_back({"transfers", "need a GPU"});
   if (report.hosts[0].numa_nodes.size() < 2)
     skipped.push_back({"NUMA matrix", "the host has only one NUMA node"});
+  if (report.hosts[0].numa_nodes.size() > kMostNodesInFullMatrix)
+    skipped.push_back({"some pairs of NUMA nodes", "`assay memory --numa` measures all of them"});
   return skipped;
 }
 
@@ -147,8 +150,10 @@ Check describe() {
       .expect_key = {"op", "OP", expect_value<MemoryOp>},
       .minimum = minimum,
       .rate_source = rate_source,
+      .host_rule = judge_memory_layout,
       .title = title,
       .kind_of_work = [](const Result& each) { return stream_kind(each, "op"); },
+      .note = specification_note,
       .details = memory_details,
       .plot = Plot::kByWorkingSet,
   };

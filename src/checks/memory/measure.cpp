@@ -7,6 +7,7 @@
 #include "core/sizes.hpp"
 #include "host/os.hpp"
 #include "measure/sizing.hpp"
+#include "measure/specified_rate.hpp"
 #include "measure/stream.hpp"
 #include "model/metrics.hpp"
 #include "model/names.hpp"
@@ -54,6 +55,9 @@ Totals sample_pass(CheckContext& context, const assay_work& work, const Vectors&
   if (stores) sampling.before_last = [&] { context.device.poison(*workload.output); };
   const Totals totals = sample(context, sampling, result);
   if (!transfer) label_level(context, result, bytes);
+  // A healthy CPU may write at a quarter of what its channels carry.
+  if (context.is_cpu() && work.op != ASSAY_OP_FILL)
+    record_memory_specification(context.host, result);
   record_huge_pages(context, result, bytes);
   vectors.require_untouched();
   return totals;
@@ -143,6 +147,11 @@ void triad(CheckContext& context, const MemorySpec& spec, Result& result) {
                   "the triad");
 }
 
+/// Every sample starts at line 0, so it needs enough hops to overflow the thread's cache.
+std::uint64_t hops_for(const CheckContext& context, std::uint64_t lines) {
+  return std::max(kHops, std::min(lines, one_cache_bytes(context) / 32));
+}
+
 void latency(CheckContext& context, const MemorySpec& spec, Result& result) {
   const std::uint64_t lines = spec.n / sdk::kChainWords;
   if (lines < 2 || lines > INT32_MAX) {
@@ -150,8 +159,7 @@ void latency(CheckContext& context, const MemorySpec& spec, Result& result) {
                       "the latency test needs a size of at least 128 bytes and less than 128 GiB");
   }
   assay_work work = stream_work(context, ASSAY_OP_CHASE, spec.n);
-  // Every sample starts at line 0, so it needs enough hops to overflow the caches.
-  work.k = std::max(kHops, std::min(lines, last_cache_bytes(context) / 32));
+  work.k = hops_for(context, lines);
   // After a whole number of laps, the result would equal that of a chase that never ran.
   if (work.k % lines == 0) ++work.k;
   Vectors vectors(context, work, {{ASSAY_FORMAT_I32, 1, spec.n}});
@@ -177,14 +185,19 @@ Case case_of(const CheckContext& context, const MemorySpec& spec) {
     params["host_memory"] = spec.host_place == ASSAY_PLACE_PINNED ? "pinned" : "pageable";
   }
   if (spec.op == MemoryOp::kLatency) params["threads"] = std::uint64_t{1};
-  return {{blank_result(context, "memory", params)},
-          expected_stream_seconds(context, 8 * static_cast<double>(spec.n)),
-          [spec](CheckContext& on, Results& results) {
-            // In the order of MemoryOp.
-            constexpr std::array kOps{alloc, fill, copy, read, triad, latency, copy, copy};
-            kOps[static_cast<std::size_t>(spec.op)](on, spec, results[0]);
-            accept(results[0]);
-          }};
+  const std::uint64_t hops =
+      spec.op == MemoryOp::kLatency ? hops_for(context, spec.n / sdk::kChainWords) : 0;
+  const double chase_seconds =
+      1.5e-7 * static_cast<double>(hops * (context.stopping.min_samples + 1));
+  return {
+      {blank_result(context, "memory", params)},
+      std::max(chase_seconds, expected_stream_seconds(context, 8 * static_cast<double>(spec.n))),
+      [spec](CheckContext& on, Results& results) {
+        // In the order of MemoryOp.
+        constexpr std::array kOps{alloc, fill, copy, read, triad, latency, copy, copy};
+        kOps[static_cast<std::size_t>(spec.op)](on, spec, results[0]);
+        accept(results[0]);
+      }};
 }
 
 }  // namespace
@@ -220,6 +233,8 @@ bool wants_numa(const Plan& plan, const Host& host) {
 
 /// The supervisor gives this to a worker that is bound to one pair of nodes.
 Cases cases_of(CheckContext& context, const NumaTask& /*task*/) {
+  // There are many pairs, so each gets less time.
+  context.stopping = {3, 0.1, 0.2};
   return cases_of(context,
                   MemoryTask{{MemoryOp::kRead, MemoryOp::kLatency}, {uncached_bytes(context, 2)}});
 }

@@ -1,5 +1,5 @@
 #include <map>
-#include <utility>
+#include <set>
 
 #include "checks/memory/memory.hpp"
 #include "model/result.hpp"
@@ -31,16 +31,26 @@ std::string plateaus(const ResultList& results, bool color) {
 }
 
 std::string numa_matrix(const ResultList& results, const std::string& op, bool color) {
-  std::vector<Row> rows{{op + " from memory on"}};
-  std::optional<std::string> last_node;
+  std::map<std::uint64_t, std::map<std::uint64_t, const Result*>> by_cpu_node;
+  std::set<std::uint64_t> memory_nodes;
   for (const Result* result : results) {
     if (text_in(result->params, "op") != op) continue;
-    const std::string node = text_in(result->params, "cpu_node");
-    if (std::exchange(last_node, node) != node) rows.push_back({"CPUs of node " + node});
-    rows.back().push_back(result->rate ? Cell(rate_text(*result)) : outcome_of(*result));
-    if (rows.size() == 2) rows[0].emplace_back("node " + text_in(result->params, "memory_node"));
+    const std::uint64_t memory = count_in(result->params, "memory_node").value_or(0);
+    by_cpu_node[count_in(result->params, "cpu_node").value_or(0)][memory] = result;
+    memory_nodes.insert(memory);
   }
-  for (Row& row : rows) row.resize(rows[0].size(), "");
+  std::vector<Row> rows{{op + " from memory on"}};
+  for (const std::uint64_t node : memory_nodes)
+    rows[0].emplace_back("node " + std::to_string(node));
+  for (auto& [cpus, by_memory] : by_cpu_node) {
+    Row& row = rows.emplace_back(Row{"CPUs of node " + std::to_string(cpus)});
+    for (const std::uint64_t node : memory_nodes) {
+      const Result* result = by_memory[node];
+      row.push_back(result == nullptr ? Cell("")
+                    : result->rate    ? Cell(rate_text(*result))
+                                      : outcome_of(*result));
+    }
+  }
   return rows.size() == 1 ? ""
                           : "\n" + table(rows, "l" + std::string(rows[0].size() - 1, 'r'), color);
 }

@@ -128,7 +128,9 @@ MemtestTask task_at(CheckContext& context, Level level) {
   if (has_own_memory(context) && context.device.target().has(ASSAY_DEVICE_ASYNCHRONOUS))
     return {.memory_share = share, .passes = passes};
   // The host's threads do the work, and each needs a few seconds for a gibibyte.
-  const std::uint64_t most = (is_long ? 8 : 2) * kGiB * (context.is_cpu() ? context.threads : 1);
+  // More than 128 of them are no faster.
+  const std::uint64_t threads = context.is_cpu() ? std::min(context.threads, 128U) : 1;
+  const std::uint64_t most = (is_long ? 8 : 2) * kGiB * threads;
   if (share * static_cast<double>(free_memory_of(context).device_bytes) > static_cast<double>(most))
     return {.memory_bytes = most, .passes = passes};
   return {.memory_share = share, .passes = passes};

@@ -7,6 +7,7 @@
 #include "checks/pipeline/pipeline.hpp"
 #include "core/format.hpp"
 #include "diagnose/floors.hpp"
+#include "diagnose/specification.hpp"
 #include "measure/sizing.hpp"
 #include "model/parse.hpp"
 #include "model/result.hpp"
@@ -40,8 +41,8 @@ void validate_task(const Task& any) {
 
 std::vector<Task> pipeline_tasks(CheckContext& context, Level level) {
   PipelineTask task;
-  // Even three vectors must be much larger than a GPU's cache, or the rate cannot be judged.
-  if (context.info().gpu) task.n = std::max(task.n, 8 * last_cache_bytes(context) / 12 + 1);
+  // Even three vectors must be much larger than the caches, or the rate cannot be judged.
+  task.n = std::max(task.n, (context.info().gpu ? 8 : 4) * last_cache_bytes(context) / 12 + 1);
   task.n = std::min(task.n, uncached_bytes(context, 6) / 4);
   if (level != Level::kQuick) task.modes = all_of<PipelineMode>();
   return {task};
@@ -87,6 +88,7 @@ Check describe() {
       .minimum = stream_minimum,
       .title = title,
       .kind_of_work = [](const Result& each) { return stream_kind(each, "mode"); },
+      .note = specification_note,
       .details = pipeline_totals,
       .plot = Plot::kRooflineOnly,
       .operations =

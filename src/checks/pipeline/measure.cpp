@@ -6,6 +6,7 @@
 
 #include "checks/pipeline/pipeline.hpp"
 #include "measure/sizing.hpp"
+#include "measure/specified_rate.hpp"
 #include "measure/stream.hpp"
 #include "model/metrics.hpp"
 #include "model/names.hpp"
@@ -51,7 +52,7 @@ class Pipeline {
     if (stores()) workload.output = vectors_[kD];
     poison();
     const assay_outcome exact = execute(context_, workload, 1);
-    check(exact.sum, 1, 0);
+    require_sum(exact.sum, 1, audit(), 0);
 
     load_random(result);
     Sampling sampling = sampling_of(context_, workload, mode_.passes * vector_bytes, "B/s");
@@ -59,11 +60,21 @@ class Pipeline {
     sampling.before_last = [&] { poison(); };
     const Totals totals = sample(context_, sampling, result);
     vectors_.require_inputs();
-    check(totals.sum, totals.iterations, kSumTolerance);
+    const assay_outcome truth = audit();
+    require_sum(totals.sum, totals.iterations, truth, kSumTolerance);
     set_metric(result, Metric::kResult, totals.sum);
+    // Short work was repeated for its timing, but the sum and the total time are those of --iters.
+    if (const auto asked = context_.plan.iterations; asked && *asked != totals.iterations) {
+      const assay_outcome own = execute(context_, workload, *asked);
+      require_sum(own.sum, *asked, truth, kSumTolerance);
+      set_metric(result, Metric::kResult, own.sum);
+      set_metric(result, Metric::kIterations, *asked);
+      set_metric(result, Metric::kTotalSeconds, own.seconds);
+    }
     set_metric(result, Metric::kNominalRate,
                kNominalPasses * vector_bytes / result.seconds->median);
     label_level(context_, result, 4 * work_.n * mode_.vectors);
+    if (context_.is_cpu()) record_memory_specification(context_.host, result);
   }
 
  private:
@@ -101,7 +112,8 @@ class Pipeline {
     if (transfers()) set_metric(result, Metric::kTransferSeconds, transfer_seconds);
   }
 
-  void check(double sum, std::uint64_t iterations, double tolerance) {
+  /// Checks the vectors, and returns what the sum should be.
+  assay_outcome audit() {
     assay_audit of_e{.rule = ASSAY_RULE_PIPELINE,
                      .inputs = {vectors_[0], vectors_[1], vectors_[2]}};
     if (stores()) {
@@ -114,6 +126,11 @@ class Pipeline {
     }
     const assay_outcome truth = vectors_.require(of_e, "E");
     vectors_.require_untouched();
+    return truth;
+  }
+
+  void require_sum(double sum, std::uint64_t iterations, const assay_outcome& truth,
+                   double tolerance) const {
     // D * C is rounded before B cancels it, so a tiny E can be off by far more than its own ulp.
     const double rounding = tolerance == 0 ? 0 : 0x1p-23 * std::sqrt(static_cast<double>(work_.n));
     const double mean = sum / static_cast<double>(iterations);
