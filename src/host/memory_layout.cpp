@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "host/memory_slots.hpp"
@@ -67,14 +68,15 @@ void count_channels(const ChannelBytes& channels, MemoryLayout& layout) {
 
 /// Without names, this assumes the best order of the modules, so it finds only what is certain.
 void count_modules(const MemorySlots& slots, MemoryLayout& layout) {
-  std::map<std::uint64_t, std::uint32_t> by_size;
+  std::uint64_t total = 0, largest = 0, unit = 0;
   for (const MemorySlot& slot : slots) {
-    if (slot.bytes > 0) ++by_size[slot.bytes];
+    total += slot.bytes;
+    largest = std::max(largest, slot.bytes);
+    unit = std::gcd(unit, slot.bytes);
   }
   const std::uint32_t filled = std::min(*layout.modules, *layout.channels);
   layout.filled_channels = filled;
-  layout.unbalanced = std::any_of(by_size.begin(), by_size.end(),
-                                  [&](const auto& each) { return each.second % filled != 0; });
+  layout.unbalanced = total / unit % filled != 0 || largest > total / filled;
 }
 
 void describe_speeds(const MemorySlots& slots, MemoryLayout& layout) {

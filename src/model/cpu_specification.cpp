@@ -57,6 +57,8 @@ MemorySpecification memory_specification(const Host& host) {
   if (model_has(host, {"epyc 8"})) memory.channels = 6;
   if (model_has(host, {"xeon(r) 69"})) memory.channels = 12;
   if (model_has(host, {"e5-24"})) memory.channels = 3;
+  // The cheaper models support far less than their generation does.
+  if (model_has(host, {"silver", "bronze", "e5-"})) memory.highest_speed = 0;
   return memory;
 }
 

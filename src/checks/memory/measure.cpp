@@ -19,7 +19,7 @@ namespace {
 /// Its four bytes differ, so that no fill becomes a memset.
 constexpr float kFillValue = 1.2345678F;
 constexpr float kTriadFactor = 3;
-constexpr std::uint64_t kHops = 1 << 14;
+constexpr std::uint64_t kHops = 1 << 14, kMostHops = 1 << 21;
 
 struct MemorySpec {
   MemoryOp op;
@@ -148,8 +148,15 @@ void triad(CheckContext& context, const MemorySpec& spec, Result& result) {
 }
 
 /// Every sample starts at line 0, so it needs enough hops to overflow the thread's cache.
-std::uint64_t hops_for(const CheckContext& context, std::uint64_t lines) {
+std::uint64_t hops_to_overflow(const CheckContext& context, std::uint64_t lines) {
   return std::max(kHops, std::min(lines, one_cache_bytes(context) / 32));
+}
+
+/// In a cache of hundreds of megabytes, that would take seconds. Where the chain is much larger
+/// still, a sample is cut short, and writing the chain again pushes its lines out.
+std::uint64_t hops_for(const CheckContext& context, std::uint64_t lines) {
+  const bool cut = context.is_cpu() && 64 * lines >= 4 * one_cache_bytes(context);
+  return std::min(hops_to_overflow(context, lines), cut ? kMostHops : UINT64_MAX);
 }
 
 void latency(CheckContext& context, const MemorySpec& spec, Result& result) {
@@ -168,6 +175,8 @@ void latency(CheckContext& context, const MemorySpec& spec, Result& result) {
   Job job(context.device, work, vectors.first(1), hops * 1e-6);
   Sampling sampling = sampling_of(context, {{&job}}, hops, "op/s");
   sampling.max_batch = 1;
+  if (work.k < hops_to_overflow(context, lines))
+    sampling.before_each = [&] { vectors.load(0, ASSAY_PATTERN_CHAIN, Stream::kA, lines); };
   const Totals totals = sample(context, sampling, result);
   std::uint64_t line = 0;
   for (std::uint64_t hop = 0; hop < work.k % lines; ++hop) line = sdk::next_in_chain(line, lines);

@@ -14,6 +14,8 @@ namespace {
 
 /// Firmware rounds one speed to 2933 or 2934 MT/s.
 constexpr double kSameSpeed = 0.98;
+/// More than one step down, which the CPU's own model could explain.
+constexpr double kFarSlower = 0.85;
 
 std::string speed_text(double speed) { return fmt::format("{:.0f} MT/s", speed / 1e6); }
 
@@ -40,7 +42,7 @@ std::string slow_modules_evidence(const Host& host, const MemoryLayout& layout) 
         speed_text(*layout.speed), host.cpu_generation.value_or(""),
         speed_text(specified.least_speed), speed_text(lowest));
   }
-  if (lowest >= kSameSpeed * std::min(highest, specified.highest_speed) ||
+  if (lowest >= kFarSlower * std::min(highest, specified.highest_speed) ||
       *layout.speed < kSameSpeed * lowest || kSameSpeed * *layout.speed > lowest)
     return "";
   return fmt::format(
