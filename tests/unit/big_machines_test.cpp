@@ -67,8 +67,15 @@ TEST(BigMachines, EachLevelIsPlannedWithinTwiceItsDocumentedTimeOn384Threads) {
   EXPECT_LT(matrix.seconds, 2 * 64);
 }
 
+TEST(BigMachines, AHugeCacheDoesNotLengthenTheLatencyTests) {
+  const Machine machine =
+      made_up_machine("pack:2 l3:1(size=528482304) group:3 [numa(memory=256GB)] core:32 pu:2", 384);
+  EXPECT_LT(planned_on(machine, CheckTask{Level::kStandard}).seconds, 2 * 97);
+}
+
 TEST(BigMachines, MemoryWithoutCpusIsOnlyATarget) {
-  const Machine machine = made_up_machine("[numa] pack:2 [numa] [numa] core:2 pu:1", 4);
+  const Machine machine = made_up_machine(
+      "[numa(memory=1GB)] pack:2 [numa(memory=1GB)] [numa(memory=1GB)] core:2 pu:1", 4);
   std::vector<CpuList> cpus;
   for (const NumaNode& node : machine.host.numa_nodes) cpus.push_back(node.cpus);
   EXPECT_EQ(cpus, (std::vector<CpuList>{{0, 1}, {}, {2, 3}, {}, {}}));

@@ -73,6 +73,7 @@ TEST(CpuSpecification, AStuckClockFailsUnlessAPolicySetsItOrItWasSeenOnce) {
 TEST(CpuSpecification, OneLowReadingAmongSeveralIsNoFinding) {
   Report report = zen4_report(3.3e9, 32);
   report.results.push_back(zen4_report(1.6e9, 32).results[0]);
+  report.results[1].params["m"] = std::uint64_t{8192};
   EXPECT_THAT(codes_of(report), IsEmpty());
 }
 

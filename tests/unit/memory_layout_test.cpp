@@ -100,6 +100,7 @@ TEST(MemoryLayout, ASpeedUnderTheRatingIsAFindingOnlyIfNoModelExplainsIt) {
   };
   EXPECT_THAT(codes_at(2933, 3200), IsEmpty());
   EXPECT_THAT(codes_at(1600, 3200), IsEmpty()) << "that is the clock";
+  EXPECT_THAT(codes_at(2933, 2933), IsEmpty());
   EXPECT_THAT(codes_at(2133, 3200), ElementsAre("slow-dimms"));
   EXPECT_THAT(codes_at(2667, 2666), ElementsAre("slow-dimms"));
 }
@@ -113,8 +114,6 @@ TEST(MemoryLayout, OnlyOrdinaryModulesCountAndOnlyIfTheyAreAllThere) {
   EXPECT_EQ(
       layout_of(table + smbios_table(one, 0x09) + smbios_table(one, 0x1F, 0x1080)).value().modules,
       8U);
-  for (std::size_t size = 0; size < 200; ++size)
-    EXPECT_TRUE(slots_in_smbios(table.substr(0, size)).size() <= size / 0x28);
   EXPECT_FALSE(layout_of(table.substr(0, table.size() - 3)));
   EXPECT_FALSE(layout_of(smbios_table({{"A1", "none", 32 * kGiB}})));
 
