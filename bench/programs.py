@@ -27,6 +27,10 @@ class AbsentError(Exception):
     """A peer is not there, or does not do this work."""
 
 
+class DiedError(AbsentError):
+    """A peer ended without an answer."""
+
+
 class BrokenError(Exception):
     """assay gave no verified answer."""
 
@@ -138,33 +142,43 @@ class Likwid:
 
 @dataclass(frozen=True)
 class Torch:
-    """A running torch_peer.py."""
+    """A running torch_peer.py or transformers_peer.py."""
 
     process: subprocess.Popen[str]
 
-    def seconds(self, limit_seconds: float = 0, **request: object) -> float:
-        """The median time of one iteration. If the first outlasts a limit, that ends PyTorch."""
+    def ask(self, **request: object) -> Json:
+        """The answer to one request."""
         assert self.process.stdin is not None
         assert self.process.stdout is not None
-        request["limit_seconds"] = limit_seconds
         print(json.dumps(request), file=self.process.stdin, flush=True)
         line = self.process.stdout.readline()
-        if not line and self.process.wait() == -signal.SIGALRM:
-            return limit_seconds
-        answer = json.loads(line or '{"error": "PyTorch died"}')
+        if not line:
+            raise DiedError("PyTorch died")
+        answer: Json = json.loads(line)
         if "error" in answer:
             raise AbsentError(answer["error"])
         time.sleep(0.25)  # its OpenMP threads spin for 0.2 s before they leave the CPUs
-        return float(answer["seconds"])
+        return answer
+
+    def seconds(self, limit_seconds: float = 0, **request: object) -> float:
+        """The median time of one iteration. If the first outlasts a limit, that ends PyTorch."""
+        try:
+            return float(self.ask(limit_seconds=limit_seconds, **request)["seconds"])
+        except DiedError:
+            if self.process.wait() == -signal.SIGALRM:
+                return limit_seconds
+            raise
 
 
 @contextmanager
-def start_torch(python: str, threads: int, variables: Mapping[str, str]) -> Iterator[Torch]:
+def start_torch(
+    python: str, threads: int, variables: Mapping[str, str], script: str = "torch_peer.py"
+) -> Iterator[Torch]:
     """Starts PyTorch once, since importing it takes seconds."""
     if shutil.which(python) is None:
         raise AbsentError(f"there is no program {python}; name one with --torch-python")
     with subprocess.Popen(
-        [python, "-I", str(Path(__file__).with_name("torch_peer.py")), str(threads)],
+        [python, "-I", str(Path(__file__).with_name(script)), str(threads)],
         env=environment(variables),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -16,6 +16,7 @@ from pathlib import Path
 import burns
 import footprint
 import health_records
+import language_models
 import matrices
 import memory_tests
 import streams
@@ -35,6 +36,9 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
         matrices.honesty,
         matrices.pytorch,
         matrices.overhead,
+        language_models.counts,
+        language_models.estimates,
+        language_models.large,
         burns.burn,
         burns.flips,
         burns.stopping,
@@ -79,6 +83,7 @@ def parse() -> argparse.Namespace:
     )
     add("--mkl", default=os.environ.get("MKL_LIBRARY"), help="libmkl_rt.so ($MKL_LIBRARY)")
     add("--onednn", help="a libdnnl.so to run besides the system's")
+    add("--gguf", help="a folder with files such as gpt2-fp32.gguf, for llama.cpp")
     arguments = parser.parse_args()
     for given, known in ((arguments.sections, SECTIONS), (arguments.dtype, TYPES)):
         for unknown in set(given).difference(known):
@@ -111,6 +116,7 @@ def main() -> int:
         torch_python=arguments.torch_python,
         mkl=arguments.mkl,
         onednn=arguments.onednn,
+        gguf=arguments.gguf,
     )
     for name in arguments.sections or [name for name in SECTIONS if name != "soak"]:
         table.begin(name, SECTIONS[name].__doc__ or "")

@@ -30,6 +30,7 @@ class Setting:
     torch_python: str
     mkl: str | None
     onednn: str | None
+    gguf: str | None
 
     @property
     def likwid(self) -> Likwid:

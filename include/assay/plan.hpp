@@ -136,6 +136,16 @@ struct LinkTask {
   std::vector<Transport> via{};              // empty: MPI, and the links between a host's GPUs
 };
 
+/// Whether a language model fits, and how fast its products run. A plan has at most one.
+struct ModelTask {
+  std::string config;                      // the text of a Hugging Face config.json
+  std::string path = "config.json";        // only for the report and for errors
+  std::optional<Dtype> dtype{};            // absent: the model's, or the nearest that a device has
+  std::uint64_t batch = 1;                 // sequences
+  std::optional<std::uint64_t> context{};  // tokens in each; absent: 2048, or the model's limit
+  std::uint64_t tensor_parallel = 1;
+};
+
 /// Any check by its name, with the settings that its descriptor reads.
 struct NamedTask {
   std::string check;
@@ -143,7 +153,7 @@ struct NamedTask {
 };
 
 using Task = std::variant<CheckTask, GemmTask, MemoryTask, NumaTask, PipelineTask, BurnTask,
-                          PlacementTask, LinkTask, NamedTask, MemtestTask, HealthTask>;
+                          PlacementTask, LinkTask, NamedTask, MemtestTask, HealthTask, ModelTask>;
 
 /// A minimum rate. An empty `op` or `dtype` matches any.
 struct Floor {

@@ -21,6 +21,8 @@ enum class Severity { kInfo, kWarn, kFail, kError };
 enum class CeilingSource { kMeasured, kComputed, kTable };
 /// What limits the rate of a product.
 enum class Bound { kCompute, kMemory };
+/// A language model reads the prompt at once, and then makes one token at a time.
+enum class Phase { kPrefill, kDecode };
 /// Why a result is `fail` or `error`.
 enum class Cause {
   kWrongResult,
@@ -383,6 +385,52 @@ struct Skipped {
   std::string what, reason;
 };
 
+/// One kind of a model's products, in one step of a phase and on one device.
+struct ModelProduct {
+  Open<Phase> phase;
+  std::string name;
+  std::uint64_t m = 0, n = 0, k = 0;
+  double count = 0, operations = 0;      // in all layers; experts give a mean
+  std::optional<double> unmasked_share;  // of the operations; only these take time
+};
+
+struct ProductTime {
+  Open<Phase> phase;
+  std::string name, engine;
+  double seconds = 0, share = 0;  // of one step
+  std::optional<Open<Bound>> bound;
+};
+
+/// Under tensor parallelism, the bytes are this device's and the rates are the whole group's.
+struct ModelDevice {
+  std::string host;
+  int rank = 0;
+  std::string device;
+  Open<Dtype> dtype;
+  bool fits = false;
+  std::uint64_t weight_bytes = 0, cache_bytes = 0, free_bytes = 0;
+  std::uint64_t largest_context = 0;                   // that fits; 0 if none does
+  std::optional<std::uint64_t> least_tensor_parallel;  // that fits
+  // Upper estimates, for a phase whose products were all verified:
+  std::optional<double> prefill_tokens_per_second, decode_tokens_per_second;
+  std::optional<Open<Bound>> prefill_bound, decode_bound;
+  std::vector<ProductTime> products;
+};
+
+/// From `assay model`.
+struct Model {
+  std::string config, type;
+  std::uint64_t parameters = 0, active_parameters = 0;
+  std::optional<std::uint64_t> max_context;
+  Open<Dtype> dtype;
+  std::uint64_t batch = 1, context = 0, tensor_parallel = 1;
+  double prefill_operations = 0, decode_operations = 0;  // the sums over `products`
+  std::vector<std::string> notes;
+  std::vector<std::string> left_out;  // of the rates
+  std::vector<ModelProduct> products;
+  std::vector<ModelDevice> devices;
+};
+
 struct Tool {
   std::string name = "assay";
   std::string version;
@@ -413,6 +461,7 @@ struct Report {
   std::vector<Skipped> skipped;
   std::vector<Expectation> expectations;
   std::optional<Analysis> analysis;
+  std::optional<Model> model;
 };
 
 }  // namespace assay

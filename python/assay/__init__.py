@@ -18,9 +18,9 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .report import Finding, Health, Report, Result
+from .report import Finding, Health, Model, Report, Result
 
-__all__ = ["PROGRAM", "AssayError", "Finding", "Health", "Report", "Result", "run"]
+__all__ = ["PROGRAM", "AssayError", "Finding", "Health", "Model", "Report", "Result", "run"]
 
 PROGRAM = Path(__file__).parent / "bin" / "assay"
 

@@ -105,7 +105,51 @@ class Health(TypedDict):
     faults: list[dict[str, Any]]
 
 
-class Report(TypedDict):
+class ModelDevice(TypedDict, total=False):
+    """The rates are upper estimates. A phase with an unverified product has none."""
+
+    host: str
+    device: str
+    dtype: str
+    fits: bool
+    weight_bytes: int
+    cache_bytes: int
+    free_bytes: int
+    largest_context: int
+    least_tensor_parallel: int
+    prefill_tokens_per_second: float
+    decode_tokens_per_second: float
+    prefill_bound: str
+    decode_bound: str
+    products: list[dict[str, Any]]
+
+
+class Model(TypedDict):
+    """A language model, and how it would run on each device."""
+
+    config: str
+    type: str
+    parameters: int
+    active_parameters: int
+    dtype: str
+    batch: int
+    context: int
+    tensor_parallel: int
+    prefill_operations: float
+    decode_operations: float
+    notes: list[str]
+    left_out: list[str]
+    products: list[dict[str, Any]]
+    devices: list[ModelDevice]
+
+
+class _CommandFields(TypedDict, total=False):
+    """What only one command gives."""
+
+    model: Model
+
+
+class Report(_CommandFields):
     """What every command gives."""
 
     schema: int

@@ -13,6 +13,7 @@ namespace pipeline { Check describe(); }
 namespace memtest { Check describe(); }
 namespace burn { Check describe(); }
 namespace placement { Check describe(); }
+namespace model { Check describe(); }
 namespace link { Check describe(); }
 }  // namespace checks
 // clang-format on
@@ -26,6 +27,7 @@ const std::vector<Check>& all_checks() {
       checks::pipeline::describe(),   //
       checks::memtest::describe(),    //
       checks::burn::describe(),       //
+      checks::model::describe(),      //
       checks::placement::describe(),  //
       checks::link::describe(),       //
   };

@@ -118,6 +118,7 @@ Report Coordinator::merge_reports(Members& members) {
   all.devices.clear();
   all.problems.clear();
   all.results.clear();
+  if (all.model) all.model->devices.clear();
   all.ranks.reserve(members.size());
   all.results.reserve(members.size() * members[0].report.results.size());
   std::set<std::string> hosts;
@@ -135,6 +136,11 @@ Report Coordinator::merge_reports(Members& members) {
       all.hosts.push_back(std::move(own.hosts[0]));
     for (auto& device : own.devices) all.devices.emplace_back(std::move(device)).rank = number;
     for (auto& result : own.results) all.results.emplace_back(std::move(result)).rank = number;
+    if (own.model) {
+      if (!all.model) all.model.emplace(*own.model).devices.clear();
+      for (auto& device : own.model->devices)
+        all.model->devices.emplace_back(std::move(device)).rank = number;
+    }
     for (const Problem& problem : own.problems) {
       if (problems.emplace(problem.host, problem.subject, problem.reason).second) {
         all.problems.push_back(problem);

@@ -25,6 +25,11 @@ std::string replay_command(const Subject& subject, const Result& result) {
     if (parameter.option.empty() || !result.params.contains(key)) continue;
     const auto argument =
         parameter.argument != nullptr ? parameter.argument(result) : text_in(result.params, key);
+    if (!parameter.option.starts_with('-')) {
+      const std::string path = argument.value_or("");
+      command += " " + shell_word(path.size() > 1 && path[0] == '-' ? "./" + path : path);
+      continue;
+    }
     if (argument && argument->empty()) command.append(" ").append(parameter.option);
     add(parameter.option, argument.value_or(""));
   }

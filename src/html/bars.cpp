@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "core/format.hpp"
 #include "html/chart.hpp"
@@ -8,6 +9,7 @@
 #include "model/names.hpp"
 #include "model/result.hpp"
 #include "model/workloads.hpp"
+#include "report/model_listing.hpp"
 #include "report/summary.hpp"
 
 namespace assay::html {
@@ -106,6 +108,31 @@ std::string rate_bars(const Report& report, const std::string& title,
                format_rate(result->rate->value, result->rate->unit));
   };
   return figure(title, "rate by shape", bar_list(results, kMostBars, draw), true);
+}
+
+std::string model_bars(const Report& report) {
+  if (!report.model) return "";
+  constexpr std::size_t kMostDevices = 8;
+  const std::span devices(report.model->devices);
+  std::string figures;
+  for (const ModelDevice& device : devices.first(std::min(devices.size(), kMostDevices))) {
+    for (const Phase phase : all_of<Phase>()) {
+      std::string bars;
+      for (const ProductTime& time : device.products) {
+        if (time.phase != phase) continue;
+        bars += bar(time.name, 0, time.share, "info",
+                    format_seconds(time.seconds) + " · " + format_percent(time.share));
+      }
+      const auto rate = phase == Phase::kPrefill ? device.prefill_tokens_per_second
+                                                 : device.decode_tokens_per_second;
+      if (!rate) continue;
+      figures += figure(
+          fmt::format("At most {} tokens a second in {}", format_tokens(*rate), name_of(phase)),
+          assay::place_of(report, device) + "; each product's time in one step",
+          R"(<div class="bars">)" + bars + "</div>", false);
+    }
+  }
+  return figures;
 }
 
 std::string change_bars(const Report& report) {

@@ -9,6 +9,7 @@
 namespace assay::html {
 
 std::string ceiling_bars(const Report& report);
+std::string model_bars(const Report& report);
 std::string change_bars(const Report& report);
 std::string side_by_side_bars(const Report& report);
 /// A bar for each of these rates, which have one unit.

@@ -143,8 +143,8 @@ std::string to_html(const Report& report) {
   const std::size_t cards = std::min(notices.size(), kMostCards);
   std::string figures;
   for (const auto draw :
-       {change_bars, side_by_side_bars, distributions, ceiling_bars, rooflines, memory_charts,
-        size_charts, burn_charts, placement_maps, link_matrices, history_charts})
+       {change_bars, side_by_side_bars, distributions, model_bars, ceiling_bars, rooflines,
+        memory_charts, size_charts, burn_charts, placement_maps, link_matrices, history_charts})
     figures += draw(report);
   std::string body =
       header_markup(report) + section("Findings", cards_markup(notices.first(cards)));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/clock.hpp"
 #include "core/sizes.hpp"
 #include "measure/engines.hpp"
@@ -80,6 +82,17 @@ void measure_gemm(CheckContext& context, GemmSpec spec, Result& result) {
   measure_with_engine(context, spec, choice.rate, result);
   confirm_slow_blas(context, spec, engines.size(), result);
   accept(result);
+}
+
+Case gemm_case(const CheckContext& context, const GemmSpec& spec, const Result& result) {
+  const double usual_rate = context.info().gpu ? 5e13 : std::min(1e11 * context.threads, 5e12);
+  const auto iterations = static_cast<double>(context.plan.iterations.value_or(5) + 3);
+  // Generating and checking the data takes about thirty passes over it.
+  const double usual_bandwidth = context.info().gpu ? 1e12 : 2e10 * context.threads;
+  return {{result},
+          0.7 + iterations * operations(spec) / usual_rate +
+              (iterations + 30) * working_set_bytes(spec) / usual_bandwidth,
+          [spec](CheckContext& on, Results& results) { measure_gemm(on, spec, results[0]); }};
 }
 
 }  // namespace assay

@@ -10,5 +10,7 @@ void name_product(Result& result, const GemmSpec& spec);
 
 /// Times and verifies the product, and accepts the result. The engine "auto" is the fastest one.
 void measure_gemm(CheckContext& context, GemmSpec spec, Result& result);
+/// The case that does so for a blank result.
+Case gemm_case(const CheckContext& context, const GemmSpec& spec, const Result& result);
 
 }  // namespace assay

@@ -41,7 +41,7 @@ enum class Role {
 /// One key of a result's `params`.
 struct Parameter {
   std::string_view key;
-  std::string_view option{};  // the option that sets it; empty if there is none
+  std::string_view option{};  // the option, or the operand's name; empty if there is none
   Role role = Role::kWork;
   /// The option's argument, if it differs from the value. Returning nullopt omits the option, and
   /// an empty string makes it a flag.
@@ -92,6 +92,8 @@ struct Check {
   /// Throws PlanError for a task that is out of range.
   void (*validate)(const Task& task) = nullptr;
   std::vector<Case> (*cases)(CheckContext& context, const Task& task) = nullptr;
+  /// Fills in its own part of the report from this rank's results so far.
+  void (*summarize)(const Task& task, Report& report) = nullptr;
 
   // Its part in `assay check`.
   std::optional<Level> first_level{};

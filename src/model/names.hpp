@@ -33,6 +33,7 @@ constexpr auto names(Verdict) { return in_order("pass", "warn", "fail", "error")
 constexpr auto names(Severity) { return in_order("info", "warn", "fail", "error"); }
 constexpr auto names(CeilingSource) { return in_order("measured", "computed", "table"); }
 constexpr auto names(Bound) { return in_order("compute", "memory"); }
+constexpr auto names(Phase) { return in_order("prefill", "decode"); }
 constexpr auto names(Launcher) {
   return in_order("none", "openmpi", "mpich", "slurm", "intelmpi", "torchrun");
 }

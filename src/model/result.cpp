@@ -53,6 +53,10 @@ std::string shape_text(const Result& result) {
   return m.empty() || (m == n && n == k) ? m : fmt::format("{}x{}x{}", m, n, k);
 }
 
+std::string whole_shape_text(const Result& result) {
+  return result.params.contains("part_of") ? text_in(result.params, "part_of") : shape_text(result);
+}
+
 std::string layout_text(const Result& result) {
   const std::string transposed = text_in(result.params, "transpose");
   const std::string batch = text_in(result.params, "batch");

@@ -19,7 +19,9 @@ std::string text_in(const Values& values, const std::string& key);
 
 /// "2048" for a cube, else "64x128x32"; empty if the result has no shape.
 std::string shape_text(const Result& result);
-/// That with the transposes in BLAS's letters and the batch, such as "1x2048x128 NT batch 32".
+/// The same for the product of which the result measured only a part, if it did.
+std::string whole_shape_text(const Result& result);
+/// The shape with the transposes in BLAS's letters and the batch, such as "1x2048x128 NT batch 32".
 std::string layout_text(const Result& result);
 /// "1 GiB"; empty if the result has no size in bytes.
 std::string size_text(const Result& result);

@@ -66,6 +66,8 @@ void validate(const Plan& plan) {
     throw PlanError("placement and link cannot be combined with other tasks");
   if (has_job(plan, JobKind::kProbe) && plan.tasks.size() > 1)
     throw PlanError("health cannot be combined with other tasks");
+  if (std::ranges::count_if(plan.tasks, is_task_of<ModelTask>) > 1)
+    throw PlanError("a report has room for only one model");
   if (plan.blas && has_job(plan, JobKind::kSustained)) {
     throw PlanError(
         "burn cannot use --blas, because a library cannot move its work from core to core. Leave "

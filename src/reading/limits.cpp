@@ -64,6 +64,12 @@ void check_item(const NameCheck& check, const Finding& finding) {
   check("device", finding.device);
 }
 
+void check_item(const NameCheck& check, const ModelDevice& device) {
+  check("host", device.host);
+  check("device", device.device);
+  for (const ProductTime& time : device.products) check("products.name", time.name);
+}
+
 template <class Item>
 void check_each(const char* list, const std::vector<Item>& items) {
   for (std::size_t i = 0; i < items.size(); ++i) check_item({list, i}, items[i]);
@@ -83,6 +89,9 @@ void require_short_names(const Report& report) {
   check_each("ranks", report.ranks);
   check_each("results", report.results);
   check_each("findings", report.findings);
+  if (!report.model) return;
+  check_each("model.devices", report.model->devices);
+  NameCheck{"model", 0}("config", report.model->config, kMaxParameterBytes);
 }
 
 }  // namespace assay

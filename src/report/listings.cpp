@@ -13,6 +13,7 @@
 #include "model/result.hpp"
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
+#include "report/model_listing.hpp"
 #include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_parts.hpp"
@@ -351,6 +352,8 @@ std::vector<Listing> listings_of(const Report& report, std::size_t most_rows) {
     add(changes_listing(*comparison));
     add(environment_listing(*comparison));
   } else {
+    for (Listing& listing : model_listings(report)) add(std::move(listing));
+    for (Listing& listing : phase_listings(report)) add(std::move(listing));
     add(results_listing(report));
     for (const Check& check : all_checks()) add(report_metrics_listing(check, report));
     add(health_listing(report));

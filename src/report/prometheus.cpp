@@ -214,6 +214,22 @@ void expose_health(Exposition& out, const std::string& host, const Health& healt
   }
 }
 
+void expose_model(Exposition& out, const Model& model, bool ranks) {
+  for (const ModelDevice& device : model.devices) {
+    Texts labels = out.distinct({{"host", device.host},
+                                 {"rank", ranks ? std::to_string(device.rank) : ""},
+                                 {"device", device.device},
+                                 {"config", model.config},
+                                 {"dtype", name_of(device.dtype)}});
+    out.add({"model_fits", "1 if the model's weights and cache fit."}, labels, device.fits);
+    for (const auto& [phase, rate] : {std::pair{Phase::kPrefill, device.prefill_tokens_per_second},
+                                      std::pair{Phase::kDecode, device.decode_tokens_per_second}}) {
+      labels["phase"] = name_of(phase);
+      out.add({"model_tokens_per_second", "An upper estimate of the model's rate."}, labels, rate);
+    }
+  }
+}
+
 void expose_fleet(Exposition& out, const Fleet& fleet) {
   out.add({"fleet_hosts", "Number of hosts analysed."}, {},
           static_cast<double>(fleet.hosts.size()));
@@ -274,6 +290,7 @@ std::string prometheus_file(const Report& report, const std::string& path) {
   for (const Host& host : report.hosts) {
     if (host.health && !host.health->with_tests) expose_health(out, host.name, *host.health);
   }
+  if (report.model) expose_model(out, *report.model, report.ranks.size() > 1);
   if (const Fleet* fleet = fleet_of(report)) expose_fleet(out, *fleet);
   if (const SideBySide* side = side_by_side_of(report)) expose_side_by_side(out, *side);
   if (const History* history = history_of(report)) expose_history(out, *history);

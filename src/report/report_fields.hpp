@@ -64,10 +64,18 @@ ASSAY_FIELDS(Floor, check, op, dtype, size, if_any(shape), rate);
 ASSAY_FIELDS(ExpectedPorts, name, link_layer, count, bits_per_second);
 ASSAY_FIELDS(ExpectedLinks, via, adapter);
 ASSAY_FIELDS(Expectation, source, device, count, floors, baseline, ports, links);
+ASSAY_FIELDS(ModelProduct, phase, name, m, n, k, count, operations, unmasked_share);
+ASSAY_FIELDS(ProductTime, phase, name, engine, seconds, share, bound);
+ASSAY_FIELDS(ModelDevice, host, rank, device, dtype, fits, weight_bytes, cache_bytes, free_bytes,
+             largest_context, least_tensor_parallel, prefill_tokens_per_second,
+             decode_tokens_per_second, prefill_bound, decode_bound, products);
+ASSAY_FIELDS(Model, config, type, parameters, active_parameters, max_context, dtype, batch, context,
+             tensor_parallel, prefill_operations, decode_operations, notes, left_out, products,
+             devices);
 ASSAY_FIELDS(Tool, name, version);
 ASSAY_FIELDS(Report, schema, tool, command, started, ended, seed, labels, injected, strict,
              if_any(fail_on), if_any(ignore), measuring, complete, verdict, hosts, devices, ranks,
-             launch, placement, if_any(problems), results, findings, if_any(skipped),
+             launch, placement, model, if_any(problems), results, findings, if_any(skipped),
              if_any(expectations), analysis);
 
 }  // namespace assay

@@ -13,6 +13,7 @@
 #include "report/health_listing.hpp"
 #include "report/history_listing.hpp"
 #include "report/listings.hpp"
+#include "report/model_listing.hpp"
 #include "report/side_by_side_listing.hpp"
 #include "report/summary.hpp"
 #include "report/text_job.hpp"
@@ -36,8 +37,11 @@ std::string devices_text(const Report& report, bool color) {
     if (!own) return;
     const std::string name =
         report.hosts.size() > 1 ? fmt::format("{} {}:", host, id) : fmt::format("{}:", id);
+    // A model's results are in the tables of its phases.
+    const std::string body =
+        report.model ? reasons_text(own.mapped()) : results_text(own.mapped(), color);
     text += fmt::format("\n{} {}\n{}", painted(printable(name), Color::kBold, color),
-                        printable(summary), results_text(own.mapped(), color));
+                        printable(summary), body);
   };
   for (const Device& device : report.devices) add(device.host, device.id, device_summary(device));
   for (const Result& result : report.results) add(result.host, result.device, "");
@@ -49,6 +53,12 @@ std::string listing_text(const Listing& listing, bool color) {
   const Listing shown = trim_listing(listing, kMostLines);
   return "\n" + painted(shown.heading, Color::kBold, color) + "\n" +
          table(shown.rows, shown.alignment, color);
+}
+
+std::string listings_text(const std::vector<Listing>& listings, bool color) {
+  std::string text;
+  for (const Listing& listing : listings) text += listing_text(listing, color);
+  return text;
 }
 
 /// Those with one reason share a line.
@@ -81,7 +91,7 @@ std::string body_text(const Report& report, const TextStyle& style) {
     return text + listing_text(health_listing(report), style.color) + skipped_text(report);
   }
   if (has_cluster_view(report)) {
-    return cluster_text(report, style.color) +
+    return cluster_text(report, style.color) + listings_text(model_listings(report), style.color) +
            (style.machine ? machine_text(report, style.color) : "") + skipped_text(report);
   }
   std::string text;
@@ -90,8 +100,9 @@ std::string body_text(const Report& report, const TextStyle& style) {
   } else {
     for (const Host& host : report.hosts) text += printable(host_summary(host)) + "\n";
   }
-  return text + devices_text(report, style.color) + own_tables(report, true, style.color) +
-         skipped_text(report);
+  return text + listings_text(phase_listings(report), style.color) +
+         devices_text(report, style.color) + own_tables(report, true, style.color) +
+         listings_text(model_listings(report), style.color) + skipped_text(report);
 }
 
 /// Past the limit, each code is still shown once.

@@ -41,8 +41,17 @@ std::string main_table(const ResultList& results, bool color) {
   return table(rows, alignment, color);
 }
 
-/// The reasons that the table has no room for; failures have findings.
-std::string reasons(const ResultList& results) {
+std::string metrics_table(const Check& check, const ResultList& results, bool color) {
+  const Listing listing = metrics_listing(check, results);
+  if (listing.empty()) return "";
+  std::string text = "\n" + table(listing.rows, listing.alignment, color);
+  if (check.table_note == nullptr) return text;
+  return text + painted(std::string("  ") + check.table_note, Color::kDim, color) + "\n";
+}
+
+}  // namespace
+
+std::string reasons_text(const ResultList& results) {
   std::map<std::string, std::vector<std::string>> titles;
   for (const Result* result : results) {
     if (result->status == Status::kUnsupported && result->reason)
@@ -57,18 +66,8 @@ std::string reasons(const ResultList& results) {
   std::string text;
   for (const auto& [reason, works] : titles)
     text += wrapped(abbreviate_list(works) + ": " + reason, 2);
-  return text.empty() ? "" : "\n" + text;
+  return text;
 }
-
-std::string metrics_table(const Check& check, const ResultList& results, bool color) {
-  const Listing listing = metrics_listing(check, results);
-  if (listing.empty()) return "";
-  std::string text = "\n" + table(listing.rows, listing.alignment, color);
-  if (check.table_note == nullptr) return text;
-  return text + painted(std::string("  ") + check.table_note, Color::kDim, color) + "\n";
-}
-
-}  // namespace
 
 std::string results_text(const ResultList& results, bool color) {
   ResultList plain = results;
@@ -78,7 +77,8 @@ std::string results_text(const ResultList& results, bool color) {
     text += metrics_table(check, results, color);
     if (check.details != nullptr) text += check.details(results, color);
   }
-  return text + reasons(plain);
+  const std::string reasons = reasons_text(plain);
+  return reasons.empty() ? text : text + "\n" + reasons;
 }
 
 std::string own_tables(const Report& report, bool of_links, bool color) {

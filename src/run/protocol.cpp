@@ -19,6 +19,7 @@ ASSAY_FIELDS(HealthTask, root, kernel_log, nvidia_smi, since_seconds);
 ASSAY_FIELDS(CheckTask, level, only, skip, max_celsius);
 ASSAY_FIELDS(PlacementTask, n, dtype, ops, affinity_only);
 ASSAY_FIELDS(LinkTask, bytes, most_rounds, via);
+ASSAY_FIELDS(ModelTask, config, path, dtype, batch, context, tensor_parallel);
 ASSAY_FIELDS(NamedTask, check, settings);
 ASSAY_FIELDS(Plan, tasks, engine, blas, isa, iterations, warmup, seed, inject, expectations);
 ASSAY_FIELDS(Target, device, plugin, index, flags);

@@ -108,10 +108,18 @@ class Run {
     report_.complete = complete && (!stopped_ || (!failed_fast_ && runs_until_stopped(plan_)));
     if (health_) health_->end(report_, observer_);
     report_.ended = utc_text(utc_now_seconds());
-    return diagnose(report_);
+    return judged(report_);
   }
 
  private:
+  [[nodiscard]] Report judged(Report report) const {
+    for (const Task& task : plan_.tasks) {
+      const Check* check = check_of(task);
+      if (check != nullptr && check->summarize != nullptr) check->summarize(task, report);
+    }
+    return diagnose(std::move(report));
+  }
+
   std::vector<Wave> waves_in(const Share& share, const Selection& selection) {
     const std::vector<Target>& seen = selection.targets;
     std::vector<Target> own = seen;
@@ -229,7 +237,7 @@ class Run {
     if (wave.empty()) return true;
     wave[0].in_step = communicator_.size() > 1 && stage == Stage::kAlone;
     const auto changed = [&](const Outcomes& so_far) {
-      const Report interim = diagnose(with(wave, so_far));
+      const Report interim = judged(with(wave, so_far));
       if (observer_.update) observer_.update(interim);
       if (plan_.fail_fast && interim.verdict == Verdict::kFail) stopped_ = failed_fast_ = true;
     };

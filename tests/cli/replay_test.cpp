@@ -2,6 +2,7 @@
 #include "diagnose/replay.hpp"
 
 #include <set>
+#include <span>
 
 #include "common.hpp"
 #include "model/check.hpp"
@@ -10,11 +11,12 @@ namespace assay::testing {
 namespace {
 
 /// Returns the checks whose results were replayed.
-std::set<std::string> expect_replayed(const std::string& arguments) {
+std::set<std::string> expect_replayed(const std::string& arguments, std::size_t most = SIZE_MAX) {
   const std::string briefly = " --iters 1 --warmup 0";
   const Report report = measure("assay " + arguments + " --device cpu" + briefly).report;
   std::set<std::string> checks;
-  for (const Result& result : report.results) {
+  for (const Result& result :
+       std::span(report.results).first(std::min(most, report.results.size()))) {
     const std::string command =
         replay_command({report, report.hosts.at(0), report.devices.at(0), {}}, result);
     SCOPED_TRACE(command);
@@ -43,6 +45,11 @@ TEST(Replay, RepeatsTheWorkOfEveryCheckThatMeasuresOneDevice) {
         "memtest --memory 1MiB --passes 1", "--only cores --threads 1"}) {
     checks.merge(expect_replayed(arguments));
   }
+  // All of a model's products have the same command.
+  checks.merge(expect_replayed("model " ASSAY_SOURCE_DIRECTORY
+                               "/tests/models/gpt2.json --batch 2 --context 8 --tensor-parallel 3 "
+                               "--engine native --threads 1",
+                               1));
   for (const Check& check : all_checks()) {
     const bool is_alone = check.job == JobKind::kDevice || check.job == JobKind::kSustained;
     EXPECT_EQ(checks.contains(std::string(check.name)), is_alone) << check.name;

@@ -27,7 +27,9 @@ TEST(Schema, DescribesTheReportOfEveryCommand) {
     assay memtest $cpu --memory 1MiB --inject bitflip --json 11.json
     assay history 2.json 5.json --json 12.json
     assay compare 2.json 5.json --price 1,2 --json priced.json
-    )" + kValidate + " $(printf -- '-i %s.json ' priced 1 2 3 4 5 6 7 8 9 10 11 12) 2>&3");
+    assay model $cpu --context 8 --engine native --threads 1 --warmup 0 --json model.json \
+      )" ASSAY_SOURCE_DIRECTORY R"(/tests/models/gpt2.json
+    )" + kValidate + " $(printf -- '-i %s.json ' model priced 1 2 3 4 5 6 7 8 9 10 11 12) 2>&3");
   EXPECT_EQ(run.code, 0) << run.out;
   EXPECT_NE(shell("assay info --device cpu --json - | sed 's/\"pass\"/\"fine\"/' > r.json; " +
                   kValidate + " -i r.json")

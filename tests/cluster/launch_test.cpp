@@ -98,6 +98,16 @@ TEST_P(Launched, ACorrectLaunchHasNoPlacementFinding) {
   EXPECT_EQ(run.report.results[3].rank, 1);
 }
 
+TEST_P(Launched, AModelHasAnEstimateForEachRank) {
+  const Measured run = measure(line("-np 2 assay model " ASSAY_SOURCE_DIRECTORY
+                                    "/tests/models/gpt2.json --device cpu --engine native "
+                                    "--context 8 --iters 1 --warmup 0"));
+  const std::vector<ModelDevice>& devices = run.report.model.value().devices;
+  ASSERT_EQ(devices.size(), 2U) << run.err;
+  EXPECT_EQ(devices[1].rank, 1);
+  EXPECT_TRUE(devices[1].decode_tokens_per_second);
+}
+
 TEST_P(Launched, TheRemedyFixesTooManyThreadsAndIdleCores) {
   const Measured run =
       measure(line("-np 1 -bind-to hwthread assay placement --affinity-only", "OMP_NUM_THREADS=2"));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "checks/model/model.hpp"
 #include "cli/arguments.hpp"
 #include "cluster/messages.hpp"
 #include "diagnose/diagnose.hpp"
@@ -55,7 +56,8 @@ void values(const std::string& text) {
 /// A line is an argument.
 void arguments(const std::string& text) {
   // These open the files that they name.
-  if (text.find("expect") != std::string::npos || text.find("baseline") != std::string::npos)
+  if (text.find("expect") != std::string::npos || text.find("baseline") != std::string::npos ||
+      text.find("model") != std::string::npos)
     return;
   accepts([&] { cli::parse_arguments(split("assay\n" + text, '\n')); });
 }
@@ -143,6 +145,12 @@ void memory_slots(const std::string& bytes) {
   }
 }
 
+void models(const std::string& bytes) {
+  Report report;
+  if (accepts([&] { report.model = checks::model::estimate({bytes}, {}); }))
+    write_all_formats(report);
+}
+
 void expectations(const std::string& bytes) {
   accepts([&] { read_expectations(folder().write("expect.toml", bytes)); });
 }
@@ -150,16 +158,11 @@ void expectations(const std::string& bytes) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
-  static const std::map<std::string, FuzzTarget> targets{{"values", values},
-                                                         {"arguments", arguments},
-                                                         {"devices", devices},
-                                                         {"system", system},
-                                                         {"messages", messages},
-                                                         {"reports", reports},
-                                                         {"kernel_log", kernel_log},
-                                                         {"nvidia_smi", nvidia_smi},
-                                                         {"expectations", expectations},
-                                                         {"memory_slots", memory_slots}};
+  static const std::map<std::string, FuzzTarget> targets{
+      {"values", values},         {"arguments", arguments},      {"devices", devices},
+      {"system", system},         {"messages", messages},        {"reports", reports},
+      {"kernel_log", kernel_log}, {"nvidia_smi", nvidia_smi},    {"expectations", expectations},
+      {"models", models},         {"memory_slots", memory_slots}};
   return targets;
 }
 

@@ -13,5 +13,7 @@ PATH=$PWD/stand-ins:$PATH
 for name in node7 before after old new reports/n1; do
   cp "$here/../reports/schema-1/check.json" "$name.json"
 done
+mkdir my-model
+tee config.json >my-model/config.json <"$here/../models/gpt2.json"
 # A failure inside $(...) does not end a script.
 trap '[ ! -s "$STAGE/failed" ] || { cat "$STAGE/failed" >&2; exit 1; }' EXIT

@@ -64,14 +64,7 @@ Case case_of(const CheckContext& context, const GemmSpec& spec,
               search(on, spec, *search_seconds, results[0]);
             }};
   }
-  const double usual_rate = context.info().gpu ? 5e13 : std::min(1e11 * context.threads, 5e12);
-  const auto iterations = static_cast<double>(context.plan.iterations.value_or(5) + 3);
-  // Generating and checking the data takes about thirty passes over it.
-  const double usual_bandwidth = context.info().gpu ? 1e12 : 2e10 * context.threads;
-  return {{result},
-          0.7 + iterations * operations(spec) / usual_rate +
-              (iterations + 30) * working_set_bytes(spec) / usual_bandwidth,
-          [spec](CheckContext& on, Results& results) { measure_gemm(on, spec, results[0]); }};
+  return gemm_case(context, spec, result);
 }
 
 std::vector<GemmSpec> products_of(const CheckContext& context, const GemmTask& task) {
