@@ -58,19 +58,29 @@ struct Span {
   [[nodiscard]] std::uint64_t size() const { return end - begin; }
 };
 
+/// In a matrix that is stored by columns, each scalar of a span is in another cache line. So its
+/// spans are short, and go down the columns, while the cache still has those lines.
+constexpr std::uint64_t kStripWidth = 64;
+
 /// Cuts the matrix into spans that fit the first-level cache, so that one long row is shared too.
 class Spans {
  public:
   explicit Spans(const assay_matrix& matrix)
-      : rows_(matrix.rows), cols_(matrix.cols), per_row_((cols_ + kSpanWidth - 1) / kSpanWidth) {}
+      : rows_(matrix.rows),
+        cols_(matrix.cols),
+        by_columns_(matrix.col_stride != 1),
+        width_(by_columns_ ? kStripWidth : kSpanWidth),
+        per_row_((cols_ + width_ - 1) / width_) {}
   [[nodiscard]] std::uint64_t count() const { return rows_ * per_row_; }
   Span operator[](std::uint64_t index) const {
-    const std::uint64_t begin = index % per_row_ * kSpanWidth;
-    return {index / per_row_, begin, std::min(begin + kSpanWidth, cols_)};
+    const std::uint64_t begin = (by_columns_ ? index / rows_ : index % per_row_) * width_;
+    return {by_columns_ ? index % rows_ : index / per_row_, begin, std::min(begin + width_, cols_)};
   }
 
  private:
-  std::uint64_t rows_, cols_, per_row_;
+  std::uint64_t rows_, cols_;
+  bool by_columns_;
+  std::uint64_t width_, per_row_;
 };
 
 template <class T>
@@ -261,12 +271,14 @@ inline std::uint64_t project_on_host(const assay_matrix& matrix, const std::uint
   std::atomic<std::uint64_t> all_inexact = 0;
   parallel_for(matrix.rows, [&](std::uint64_t begin, std::uint64_t end) {
     std::uint64_t inexact = 0;
-    for (std::uint64_t row = begin; row < end; ++row) {
-      sums[row] = 0;
-      for (std::uint64_t col = 0; col < matrix.cols; col += detail::kSpanWidth) {
-        const detail::Span span{row, col, std::min(col + detail::kSpanWidth, matrix.cols)};
-        inexact += project(matrix, span, weights, sums[row]);
-      }
+    std::fill(sums + begin, sums + end, 0);
+    assay_matrix own = matrix;
+    own.rows = end - begin;
+    const detail::Spans spans(own);
+    for (std::uint64_t index = 0; index < spans.count(); ++index) {
+      detail::Span span = spans[index];
+      span.row += begin;
+      inexact += project(matrix, span, weights, sums[span.row]);
     }
     all_inexact += inexact;
   });
