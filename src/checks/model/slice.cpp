@@ -33,9 +33,7 @@ SliceLimits limits_for(const CheckContext& context, std::uint64_t model_bytes,
   const bool gpu = context.info().gpu;
   const std::uint64_t cache = last_cache_bytes(context);
   // A GPU can have a cache of 256 MiB that it does not report.
-  const std::uint64_t uncached =
-      gpu ? std::max(kGiB, 8 * cache)
-          : std::max(std::clamp(4 * cache, 128 * kMiB, 256 * kMiB), 3 * cache);
+  const std::uint64_t uncached = gpu ? std::max(kGiB, 8 * cache) : std::max(96 * kMiB, 3 * cache);
   // Copies overshoot by less than one product, and checking takes memory too.
   const std::uint64_t affordable = std::max(kMiB, std::bit_floor(room_bytes / 4));
   const std::uint64_t tile = std::clamp(cache / 2 / context.threads, 256 * kKiB, 4 * kMiB);
@@ -44,7 +42,7 @@ SliceLimits limits_for(const CheckContext& context, std::uint64_t model_bytes,
   const double operations = gpu ? 4e12 : 1.6e10 * context.threads;
   return {
       .operations = operations,
-      .bytes = static_cast<double>(std::min((gpu ? 8 : 2) * uncached, affordable)),
+      .bytes = static_cast<double>(std::min(gpu ? 8 * uncached : uncached / 3 * 5, affordable)),
       .cycle_bytes = static_cast<double>(cycle),
       .busy_cycle_bytes = static_cast<double>(std::min(cycle, std::max(cycle / 4, cache / 4 * 9))),
       .tile_bytes = gpu ? 0 : static_cast<double>(tile),
