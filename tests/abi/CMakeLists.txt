@@ -30,8 +30,8 @@ string(REGEX REPLACE "(typedef struct assay_[a-z_]+ {[^}]*)}" "\\1  uint64_t lat
 add_resized_plugin(longer "${longer}")
 
 # An older one: structures end before the last fields that the example does not use.
-foreach(field "assay_axis axes" "uint64_t scratch_bytes" "double data_sheet" "uint64_t memory_bytes"
-              "const char. isa" "void ..card")
+foreach(field "uint64_t scratch_bytes" "double data_sheet" "uint64_t memory_bytes" "const char. isa"
+              "void ..card")
   string(REGEX REPLACE "\n  ${field}[^}]*}" "\n}" header "${header}")
 endforeach()
 add_resized_plugin(shorter "${header}")
