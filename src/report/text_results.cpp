@@ -18,8 +18,13 @@ namespace {
 std::string main_table(const ResultList& results, bool color) {
   std::vector<Row> rows{
       {"work", "in", "engine", "time", "rate", "expected", "ceiling", "share", "bound", "answer"}};
-  const bool any_cached = std::any_of(results.begin(), results.end(), [](const Result* each) {
-    return each->level.value_or("memory") != "memory";
+  // Beside other work, there is no room to say where a product lies that the cache does not speed
+  // up.
+  const bool only_products =
+      std::ranges::all_of(results, [](const Result* each) { return each->params.contains("k"); });
+  const bool any_cached = std::ranges::any_of(results, [&](const Result* each) {
+    return each->level.value_or("memory") != "memory" &&
+           (only_products || !each->ceiling || each->ceiling->bound != Bound::kCompute);
   });
   for (const Result* result : results) {
     const auto share = share_of_ceiling(*result);

@@ -67,7 +67,7 @@ TEST(Burn, TheSustainedRateIsInEveryOutput) {
       "--markdown r.md >r.txt");
   ASSERT_EQ(process.wait().code, 0);
   const auto text = [&](const char* file) { return process.folder().read(file); };
-  EXPECT_THAT(text("r.csv"), ContainsRegex(",sustained_rate\n.*,[0-9][0-9.e+]*\n"));
+  EXPECT_THAT(text("r.csv"), ContainsRegex(",sustained_rate,bound\n.*,[0-9][0-9.e+]*,[a-z]*\n"));
   EXPECT_THAT(text("r.prom"), ContainsRegex("\nassay_sustained_operations_per_second[{]"));
   for (const char* file : {"r.txt", "r.md", "r.html"})
     EXPECT_THAT(text(file), ContainsRegex("errors.*sustained.*best.*FLOP/s")) << file;

@@ -10,7 +10,7 @@ mkdir stand-ins reports
 for name in assay mpirun srun torchrun pdsh sbatch scontrol; do ln -s "$here/stand-in" "stand-ins/$name"; done
 ln -s "$(type -P true)" app
 PATH=$PWD/stand-ins:$PATH
-for name in node7 before after old new reports/n1; do
+for name in node7 before after old new small large gpu reports/n1; do
   cp "$here/../reports/schema-1/check.json" "$name.json"
 done
 mkdir my-model

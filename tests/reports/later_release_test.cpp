@@ -74,7 +74,10 @@ TEST(Parts, EveryResultAndEveryFindingOfAHostHasOne) {
 
 TEST(Replay, TheCommandOfEveryStoredResultParsesToItsCheck) {
   for (const Report& report : stored_reports()) {
-    for (const Result& result : report.results) {
+    for (Result result : report.results) {
+      if (const auto config = result.params.find("config"); config != result.params.end())
+        config->second =
+            ASSAY_SOURCE_DIRECTORY "/tests/models/" + std::get<std::string>(config->second);
       const std::string command =
           replay_command({report, Host{}, Device{.id = result.device}, {}}, result);
       const Task task = cli::parse_arguments(split(command, ' ')).plan.tasks.at(0);
