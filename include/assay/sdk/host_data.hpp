@@ -151,6 +151,54 @@ void pattern_scalars(const assay_matrix& matrix, const assay_pattern& pattern, S
   }
 }
 
+/// A copy by rows of a small part of a matrix that is stored by columns. Through it, each cache
+/// line of the matrix is visited once.
+template <class Bits>
+class Tile {
+ public:
+  template <class Body>
+  static void for_each(const assay_matrix& matrix, std::uint64_t begin, std::uint64_t end,
+                       const Body& body) {
+    for (std::uint64_t left = 0; left < matrix.cols; left += kCols) {
+      for (std::uint64_t top = begin; top < end; top += kRows) {
+        Tile tile(matrix, {top, left, std::min(left + kCols, matrix.cols)},
+                  std::min(kRows, end - top));
+        body(tile);
+      }
+    }
+  }
+
+  /// Gives `body` each row's scalars and their span.
+  template <class Body>
+  void with_rows(const Body& body) {
+    for (std::uint64_t row = 0; row < rows_; ++row)
+      body(scalars_[row], Span{first_.row + row, first_.begin, first_.end});
+  }
+
+  /// Gives `body` each scalar of the copy and its place in the matrix.
+  template <class Body>
+  void with_places(const Body& body) {
+    const std::uint64_t rows = rows_;
+    const std::uint64_t stride = matrix_.row_stride;
+    for (std::uint64_t col = 0; col < first_.size(); ++col) {
+      Bits* stored = address_of<Bits>(matrix_, first_) + col * matrix_.col_stride;
+      __builtin_prefetch(stored + kRows * stride, 0, 2);
+      for (std::uint64_t row = 0; row < rows; ++row) body(scalars_[row][col], stored[row * stride]);
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t kRows = 64 / sizeof(Bits), kCols = 256;
+
+  Tile(const assay_matrix& matrix, Span first, std::uint64_t rows)
+      : matrix_(matrix), first_(first), rows_(rows) {}
+
+  const assay_matrix& matrix_;
+  Span first_;
+  std::uint64_t rows_;
+  Bits scalars_[kRows][kCols];
+};
+
 template <assay_format Format>
 void generate_span(const assay_matrix& matrix, const assay_pattern& pattern, Span span) {
   BitsOf<Format>* target = address_of<BitsOf<Format>>(matrix, span);
@@ -158,6 +206,27 @@ void generate_span(const assay_matrix& matrix, const assay_pattern& pattern, Spa
   const std::uint64_t stride = matrix.col_stride;
   pattern_scalars<Format>(matrix, pattern, span, stride == 1 ? target : dense);
   for (std::uint64_t at = 0; stride != 1 && at < span.size(); ++at) target[at * stride] = dense[at];
+}
+
+template <assay_format Format>
+void generate_matrix(const assay_matrix& matrix, const assay_pattern& pattern,
+                     const ParallelFor& parallel_for) {
+  using Bits = BitsOf<Format>;
+  if (matrix.col_stride != 1) {
+    return parallel_for(matrix.rows, [&](std::uint64_t begin, std::uint64_t end) {
+      Tile<Bits>::for_each(matrix, begin, end, [&](Tile<Bits>& tile) {
+        tile.with_rows([&](Bits* scalars, Span span) {
+          pattern_scalars<Format>(matrix, pattern, span, scalars);
+        });
+        tile.with_places([](const Bits& copy, Bits& stored) { stored = copy; });
+      });
+    });
+  }
+  const Spans spans(matrix);
+  parallel_for(spans.count(), [&](std::uint64_t begin, std::uint64_t end) {
+    for (std::uint64_t index = begin; index < end; ++index)
+      generate_span<Format>(matrix, pattern, spans[index]);
+  });
 }
 
 template <assay_format Format>
@@ -179,10 +248,8 @@ bool holds_pattern(const assay_audit& audit, Span span) {
 
 /// Returns how many scalars are not whole numbers.
 template <assay_format Format>
-std::uint64_t project_span(const assay_matrix& matrix, Span span, const std::uint64_t* weights,
+std::uint64_t project_span(const BitsOf<Format>* scalars, Span span, const std::uint64_t* weights,
                            std::uint64_t& sum) {
-  BitsOf<Format> buffer[kSpanWidth];
-  const auto* scalars = gather(matrix, span, buffer);
   if (project_whole<Format>(scalars, weights + span.begin, span.size(), sum)) return 0;
   std::uint64_t inexact = 0;
   for (std::uint64_t at = 0; at < span.size(); ++at) {
@@ -191,6 +258,31 @@ std::uint64_t project_span(const assay_matrix& matrix, Span span, const std::uin
       sum += number * weights[span.begin + at];
     } else {
       ++inexact;
+    }
+  }
+  return inexact;
+}
+
+/// For the rows from `begin` to `end`.
+template <assay_format Format>
+std::uint64_t project_rows(const assay_matrix& matrix, const std::uint64_t* weights,
+                           std::uint64_t* sums, std::uint64_t begin, std::uint64_t end) {
+  using Bits = BitsOf<Format>;
+  std::uint64_t inexact = 0;
+  const auto project = [&](const Bits* scalars, Span span) {
+    inexact += project_span<Format>(scalars, span, weights, sums[span.row]);
+  };
+  if (matrix.col_stride != 1) {
+    Tile<Bits>::for_each(matrix, begin, end, [&](Tile<Bits>& tile) {
+      tile.with_places([](Bits& copy, const Bits& stored) { copy = stored; });
+      tile.with_rows(project);
+    });
+    return inexact;
+  }
+  for (std::uint64_t row = begin; row < end; ++row) {
+    for (std::uint64_t col = 0; col < matrix.cols; col += kSpanWidth) {
+      const Span span{row, col, std::min(col + kSpanWidth, matrix.cols)};
+      project(address_of<const Bits>(matrix, span), span);
     }
   }
   return inexact;
@@ -252,35 +344,21 @@ bool span_is_right(const assay_audit& audit, Span span, assay_outcome& outcome) 
 
 inline void generate_on_host(const assay_matrix& matrix, const assay_pattern& pattern,
                              const ParallelFor& parallel_for) {
-  auto* generate = detail::generate_span<ASSAY_FORMAT_F64>;
   detail::with_format(matrix.format, [&](auto format) {
-    generate = detail::generate_span<decltype(format)::value>;
-  });
-  const detail::Spans spans(matrix);
-  parallel_for(spans.count(), [&](std::uint64_t begin, std::uint64_t end) {
-    for (std::uint64_t index = begin; index < end; ++index) generate(matrix, pattern, spans[index]);
+    detail::generate_matrix<decltype(format)::value>(matrix, pattern, parallel_for);
   });
 }
 
 /// Returns how many scalars are not whole numbers.
 inline std::uint64_t project_on_host(const assay_matrix& matrix, const std::uint64_t* weights,
                                      std::uint64_t* sums, const ParallelFor& parallel_for) {
-  auto* project = detail::project_span<ASSAY_FORMAT_F64>;
+  auto* project = detail::project_rows<ASSAY_FORMAT_F64>;
   detail::with_format(
-      matrix.format, [&](auto format) { project = detail::project_span<decltype(format)::value>; });
+      matrix.format, [&](auto format) { project = detail::project_rows<decltype(format)::value>; });
   std::atomic<std::uint64_t> all_inexact = 0;
   parallel_for(matrix.rows, [&](std::uint64_t begin, std::uint64_t end) {
-    std::uint64_t inexact = 0;
     std::fill(sums + begin, sums + end, 0);
-    assay_matrix own = matrix;
-    own.rows = end - begin;
-    const detail::Spans spans(own);
-    for (std::uint64_t index = 0; index < spans.count(); ++index) {
-      detail::Span span = spans[index];
-      span.row += begin;
-      inexact += project(matrix, span, weights, sums[span.row]);
-    }
-    all_inexact += inexact;
+    all_inexact += project(matrix, weights, sums, begin, end);
   });
   return all_inexact;
 }
