@@ -1,48 +1,64 @@
-# All code but the command line, compiled once for the two libraries below.
-add_library(assay_objects OBJECT)
-set_target_properties(assay_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-                                               VISIBILITY_INLINES_HIDDEN ON)
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp checks/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^cli/|_main.cpp$")
-foreach(source IN LISTS sources)
-  string(REGEX MATCH "^[a-z]+" folder "${source}")
-  target_sources(assay_objects PRIVATE ${source})
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-endforeach()
-# These would each compile the same code for writing and reading reports.
-set_source_files_properties(report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp
-                            PROPERTIES UNITY_GROUP json)
-# clang-tidy reads the commands of the build with tests, and cannot use GCC's precompiled headers.
-if(NOT ASSAY_TESTS)
-  target_precompile_headers(assay_objects PRIVATE
-    <algorithm> <filesystem> <functional> <set> <fmt/format.h> <assay/plan.hpp> <assay/report.hpp>)
-endif()
-# A test replaces the list of checks.
-set_source_files_properties(checks/all.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(assay_objects PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(assay_objects SYSTEM PUBLIC "${HWLOC_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}")
-target_link_libraries(assay_objects PUBLIC
+file(RELATIVE_PATH lib_from_bin "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
+add_library(assay_settings INTERFACE)
+target_compile_definitions(assay_settings INTERFACE ASSAY_VERSION="${PROJECT_VERSION}"
+                                                    ASSAY_LIB_FROM_BIN="${lib_from_bin}")
+target_include_directories(assay_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}"
+                                                    "${CMAKE_CURRENT_BINARY_DIR}/embedded")
+target_include_directories(assay_settings SYSTEM INTERFACE "${HWLOC_INCLUDE_DIR}" "${UTF8PROC_INCLUDE_DIR}")
+target_link_libraries(assay_settings INTERFACE
   assay_sdk fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus
   pugixml::pugixml Iconv::Iconv "${HWLOC_LIBRARY}" "${UTF8PROC_LIBRARY}"
   Threads::Threads ${CMAKE_DL_LIBS})
+
+# All code but the command line is compiled once for the two libraries below. The hot part is timed,
+# verifies results, or goes through many reports or long logs. The rest builds in half the time with -Og.
+set(hot_folders cluster core device diagnose fleet health history measure model reading verify)
+# These would each compile the same code for writing and reading reports.
+set(json_sources report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp)
+foreach(part assay_hot assay_cold)
+  add_library(${part} OBJECT)
+  set_target_properties(${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(${part} PRIVATE assay_settings)
+  # clang-tidy reads the commands of the build with tests, and cannot use GCC's precompiled headers.
+  if(NOT ASSAY_TESTS)
+    target_precompile_headers(${part} PRIVATE <algorithm> <chrono> <cmath> <deque> <filesystem>
+      <functional> <set> <span> <thread> <fmt/format.h> <assay/assay.hpp>)
+  endif()
+endforeach()
 # Without this, GCC does not inline global functions, which slows a job of 10,000 ranks.
-target_compile_options(assay_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-file(RELATIVE_PATH lib_from_bin "/${CMAKE_INSTALL_BINDIR}" "/${CMAKE_INSTALL_LIBDIR}")
-target_compile_definitions(assay_objects PRIVATE ASSAY_VERSION="${PROJECT_VERSION}"
-                                                 ASSAY_LIB_FROM_BIN="${lib_from_bin}")
+target_compile_options(assay_hot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+target_compile_options(assay_cold PRIVATE $<$<CONFIG:Release>:-Og>)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp checks/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "^cli/|_main.cpp$")
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "^[a-z]+" unit "${source}")
+  if(source IN_LIST json_sources)
+    set(unit reading)
+  endif()
+  if(unit IN_LIST hot_folders)
+    target_sources(assay_hot PRIVATE ${source})
+  else()
+    target_sources(assay_cold PRIVATE ${source})
+  endif()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
+endforeach()
+# A test replaces the list of checks.
+set_source_files_properties(checks/all.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The linker keeps the first copy of an inline function, so the optimised ones go first.
+set(objects $<TARGET_OBJECTS:assay_hot> $<TARGET_OBJECTS:assay_cold>)
 
 # For the program, the worker and the tests, which call internal functions. It is not installed.
-add_library(assay_internals STATIC)
-target_link_libraries(assay_internals PUBLIC assay_objects)
-# The linker keeps the first copy of an inline function. Link options come before a program's own
-# objects, so it keeps this one, and not one built with -O0 or without the sanitizers.
+add_library(assay_internals STATIC ${objects})
+target_link_libraries(assay_internals PUBLIC assay_settings)
+# Link options come before a program's own objects, so the linker also keeps these inline functions,
+# and not ones built with -O0 or without the sanitizers.
 target_link_options(assay_internals INTERFACE
   "$<$<PLATFORM_ID:Linux>:LINKER:--whole-archive,$<TARGET_FILE:assay_internals>,--no-whole-archive>")
 
 # For other programs. It exports only the public API.
-add_library(assay SHARED)
+add_library(assay SHARED ${objects})
 add_library(assay::assay ALIAS assay)
-target_link_libraries(assay PRIVATE assay_objects)
+target_link_libraries(assay PRIVATE assay_settings)
 target_include_directories(assay PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_compile_features(assay PUBLIC cxx_std_20)
@@ -61,7 +77,6 @@ endfunction()
 embed("${PROJECT_SOURCE_DIR}/docs/findings.md" findings.inc)
 embed("${CMAKE_CURRENT_SOURCE_DIR}/html/page.css" page.css.inc)
 embed("${CMAKE_CURRENT_SOURCE_DIR}/html/page.js" page.js.inc)
-target_include_directories(assay_objects PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
 
 add_executable(assay-worker worker/worker_main.cpp)
 target_link_libraries(assay-worker PRIVATE assay_internals)
@@ -73,16 +88,19 @@ add_custom_target(commit BYPRODUCTS commit.cpp VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}"
           "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.cpp" -P "${PROJECT_SOURCE_DIR}/cmake/Commit.cmake")
 add_library(assay_cli STATIC ${sources} commit.cpp)
-set_target_properties(assay_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(assay_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 VISIBILITY_INLINES_HIDDEN ON)
 set_source_files_properties(cli/arguments.cpp commit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(assay_cli SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(assay_cli PUBLIC assay_internals)
-# Speed does not matter here, and CLI11 takes long to optimise.
-target_compile_options(assay_cli PRIVATE -O0)
+target_compile_options(assay_cli PRIVATE $<$<CONFIG:Release>:-Og>)
+if(NOT ASSAY_TESTS)
+  target_precompile_headers(assay_cli REUSE_FROM assay_cold)
+endif()
+# CLI11 takes long to optimise, even with -Og.
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(assay_program cli/main.cpp)
 target_link_libraries(assay_program PRIVATE assay_cli)
-target_compile_options(assay_program PRIVATE -O0)
 set_target_properties(assay_program PROPERTIES OUTPUT_NAME assay)
 assay_find_libraries_from(assay_program "${CMAKE_INSTALL_BINDIR}")
 add_dependencies(assay_program assay assay-worker plugins)

@@ -1,12 +1,10 @@
 // The log of --verbose.
 #pragma once
 
-#include <fmt/chrono.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
-#include <cstdio>
-
-#include "core/text.hpp"
+#include <string>
+#include <utility>
 
 namespace assay {
 
@@ -17,13 +15,11 @@ struct Log {
   template <class... Args>
   void operator()(fmt::format_string<Args...> format, Args&&... args) const {
     if (!enabled) return;
-    timespec now{};
-    clock_gettime(CLOCK_REALTIME, &now);
-    const std::string line = fmt::format(
-        "assay[{}] {:%T}.{:03} {}\n", getpid(), fmt::gmtime(now.tv_sec), now.tv_nsec / 1'000'000,
-        printable(fmt::format(format, std::forward<Args>(args)...)));
-    std::fputs(line.c_str(), stderr);
+    write(fmt::format(format, std::forward<Args>(args)...));
   }
+
+ private:
+  static void write(const std::string& message);
 };
 
 }  // namespace assay

@@ -61,6 +61,8 @@ struct CheckContext {
       std::make_shared<SensorGuard>(device.target().device.gpu, max_celsius_of(plan));
   /// By the work, then by engine.
   std::map<TrialKey, std::map<std::string, Trial>> trials{};
+  /// When the BLAS was first found slow, if no repeated trial has cleared it since.
+  std::optional<double> blas_slow_since{};
 
   [[nodiscard]] const Device& info() const { return device.target().device; }
   [[nodiscard]] bool is_cpu() const { return info().backend == "cpu"; }

@@ -8,6 +8,7 @@
 #include "measure/trial_size.hpp"
 #include "model/dtype.hpp"
 #include "model/metrics.hpp"
+#include "model/workloads.hpp"
 
 namespace assay {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 /// Another engine has to beat the first by more than the noise of a short trial.
 constexpr double kWinningMargin = 1.03;
 constexpr int kRetries = 2;
-constexpr double kConfirmingSeconds = 1;
+/// A BLAS is slow only if it still is this long after its first slow trial, of any product.
+constexpr double kConfirmingSeconds = 2;
 
 /// Slower than any engine on such a device.
 double slowest_rate(const CheckContext& context) { return context.info().gpu ? 5e9 : 2e8; }
@@ -39,6 +41,13 @@ std::string fastest_engine(const std::vector<std::string>& candidates,
   };
   return *std::max_element(candidates.begin(), candidates.end(),
                            [&](auto& a, auto& b) { return score(a) < score(b); });
+}
+
+bool has_slow_blas(const Result& result) {
+  const auto native = metric_of(result, Metric::kTrialRate, "native");
+  const auto blas = metric_of(result, Metric::kTrialRate, "blas");
+  return native && blas && *blas < kSlowLibrary * *native &&
+         least_extent(result) >= kComparedExtent;
 }
 
 /// Calls `body` on each engine, and returns those that are available and support the work.
@@ -83,6 +92,7 @@ EngineChoice autotune(CheckContext& context, GemmSpec spec, const std::vector<st
   if (engines.size() == 1 && operations(spec) < slowest_rate(context)) {
     return {engines[0], slowest_rate(context)};
   }
+  const double started = now_seconds();
   spec = trial_version(context, spec, engines.size());
   std::map<std::string, Trial>& trials = context.trials[trial_key(spec)];
   const auto try_engine = [&](const std::string& engine) {
@@ -113,25 +123,25 @@ EngineChoice autotune(CheckContext& context, GemmSpec spec, const std::vector<st
     set_metric(result, Metric::kTrialRate, trials[engine].rate, engine);
     set_metric(result, Metric::kTrialKernel, trials[engine].kernel, engine);
   }
+  if (!context.blas_slow_since && has_slow_blas(result)) context.blas_slow_since = started;
   const std::string chosen = fastest_engine(candidates, trials);
   return {chosen, trials[chosen].rate};
 }
 
 void confirm_slow_blas(CheckContext& context, GemmSpec spec, std::size_t engines, Result& result) {
-  const auto native = metric_of(result, Metric::kTrialRate, "native");
-  if (!native || !has_metric(result, Metric::kTrialRate, "blas") || engines == 1 ||
-      std::min({spec.shape.m, spec.shape.n, spec.shape.k}) < kComparedExtent)
-    return;
+  if (engines == 1 || !has_slow_blas(result)) return;
   spec = trial_version(context, spec, engines);
   spec.engine = "blas";
   Trial& trial = context.trials[trial_key(spec)][spec.engine];
   if (std::exchange(trial.confirmed, true)) return;
   const std::string chosen = std::exchange(result.engine, spec.engine);  // for a wrong result
-  const double end = now_seconds() + kConfirmingSeconds;
-  while (trial.rate < kSlowLibrary * *native && now_seconds() < end)
+  const double end = context.blas_slow_since.value_or(now_seconds()) + kConfirmingSeconds;
+  do {
     trial.rate = std::max(trial.rate, run_trial(context, spec).rate);
+    set_metric(result, Metric::kTrialRate, trial.rate, spec.engine);
+  } while (has_slow_blas(result) && now_seconds() < end);
+  if (!has_slow_blas(result)) context.blas_slow_since.reset();
   result.engine = chosen;
-  set_metric(result, Metric::kTrialRate, trial.rate, spec.engine);
 }
 
 }  // namespace assay

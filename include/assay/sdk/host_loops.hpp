@@ -44,7 +44,7 @@ auto with_wide_vectors(const Loop& loop) {
 #if defined(ASSAY_MAY_HAVE_AVX2)
 /// Philox on sixteen counters at a time. A word sits in the low half of a 64-bit lane, where the
 /// widening multiply wants it, and the high half is ignored. Returns how many groups it drew.
-__attribute__((target("avx2"))) inline std::uint64_t draw_with_avx2(const assay_pattern& pattern,
+__attribute__((target("avx2"), noinline)) inline std::uint64_t draw_with_avx2(const assay_pattern& pattern,
                                                                     std::uint64_t row,
                                                                     std::uint64_t first_group,
                                                                     std::uint64_t groups,
