@@ -18,13 +18,14 @@
 #include "cpu/clock.hpp"
 #include "cpu/gemm/engines.hpp"
 #include "cpu/gemm/library.hpp"
-#include "cpu/pages.hpp"
 #include "cpu/stream/jobs.hpp"
 #include "cpu/thread_layout.hpp"
+#include "gemm_problem.hpp"
 
 namespace {
 
 using namespace assay;
+using bench::Problem;
 using std::uint64_t;
 
 std::vector<std::string> split(const std::string& list) {
@@ -40,50 +41,6 @@ double quantile(std::vector<double> values, double share) {
   return std::lerp(values[static_cast<std::size_t>(at)],
                    values[static_cast<std::size_t>(std::ceil(at))], at - std::floor(at));
 }
-
-/// A product, with random numbers in its operands.
-class Problem {
- public:
-  Problem(const cpu::Team& team, const assay_work& work) : work_(work) {
-    const sdk::DtypeTraits& type = sdk::traits_of(work.dtype);
-    add(team, work.m, work.k, type.input, false);
-    add(team, work.k, work.n, type.input, work.transposed_b != 0);
-    add(team, work.m, work.n, type.output, false);
-  }
-
-  [[nodiscard]] const assay_work& work() const { return work_; }
-  [[nodiscard]] const assay_matrix* operands() const { return operands_.data(); }
-  [[nodiscard]] void* data(int operand) const { return operands_[operand].buffer; }
-
-  /// Whether the last element of C is near its true value. `assay gemm` checks all of them.
-  [[nodiscard]] bool is_right(const assay_matrix& c) const {
-    const auto at = [](const assay_matrix& matrix, uint64_t row, uint64_t col) {
-      return sdk::decode(matrix.format, sdk::load(matrix, row, col));
-    };
-    const uint64_t parts = sdk::parts_of(work_.dtype);
-    const uint64_t col = (work_.n - 1) * parts;
-    double sum = 0;
-    for (uint64_t k = 0; k < work_.k * parts; ++k) {
-      sum += (k % parts == 0 ? 1 : -1) * at(operands_[0], work_.m - 1, k) *
-             at(operands_[1], k / parts, col + k % parts);
-    }
-    return std::abs(at(c, work_.m - 1, col) - sum) <= 0.01 * (1 + std::abs(sum));
-  }
-
- private:
-  void add(const cpu::Team& team, uint64_t rows, uint64_t cols, assay_format format, bool turned) {
-    cols *= sdk::parts_of(work_.dtype);
-    pages_.emplace_back(rows * cols * sdk::size_of(format), pages_.size(), team);
-    assay_matrix matrix{pages_.back().data(), 0, rows, cols, cols, 1, format};
-    sdk::generate_on_host(matrix, {ASSAY_PATTERN_UNIFORM, 0, pages_.size()}, team.parallel_for());
-    if (turned) matrix.row_stride = 1, matrix.col_stride = rows;
-    operands_.push_back(matrix);
-  }
-
-  assay_work work_;
-  std::vector<cpu::Pages> pages_;
-  std::vector<assay_matrix> operands_;
-};
 
 struct Contender {
   std::string name;
@@ -261,13 +218,6 @@ bool meets(const std::string& what, const std::vector<double>& ratios, double me
   return meets(what + ", worst", quantile(ratios, 0), least) && on_average;
 }
 
-assay_dtype type_named(const std::string& name) {
-  for (int dtype = 0; dtype < ASSAY_DTYPE_COUNT; ++dtype) {
-    if (name == sdk::kDtypes[dtype].name) return static_cast<assay_dtype>(dtype);
-  }
-  throw std::runtime_error("there is no type " + name);
-}
-
 bool run(const std::vector<std::string>& words) {
   if (words.size() < 4 || (words[0] != "squares" && words[0] != "few-rows")) {
     throw std::runtime_error(
@@ -287,7 +237,7 @@ bool run(const std::vector<std::string>& words) {
     for (const std::string& size :
          list(5, "256,400,512,700,1024,1300,2048,4096", "1,2,4,8,16,32,64")) {
       const uint64_t m = std::stoull(size);
-      assay_work work{ASSAY_OP_GEMM, type_named(name), nullptr, m, m, m};
+      assay_work work{ASSAY_OP_GEMM, bench::type_named(name), nullptr, m, m, m};
       for (int form = 0; form < (squares ? 1 : 4); ++form) {
         if (!squares) work.k = 4096, work.n = form < 2 ? 4096 : 11008, work.transposed_b = form % 2;
         const bool with_read = !squares && m <= 4;

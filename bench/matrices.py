@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 
 import turns
+from paired import estimate
 from programs import AbsentError, Assay, Json, Torch, start_torch
 from setting import Setting
 from table import at_least, at_most, giga
 from turns import Rates
 
-# Gives the rate of so many iterations at size n.
-Multiplier = Callable[[int, int], float]
-
-TURN_SECONDS = 0.15
-RECENT_SIZES = 5
 # Over PyTorch, where it has no tuned path.
 LEADS = {"fp16": 20.0, "int16": 8.0, "int32": 3.0}
 # The kernels of OpenBLAS, which picks a poor one on a CPU newer than itself.
@@ -32,16 +28,6 @@ def operations(dtype: str, n: int) -> float:
 def gemm(dtype: str, n: int, iterations: int) -> str:
     """The command for one product."""
     return f"gemm --dtype {dtype} --sizes {n} --iters {iterations}"
-
-
-def by_assay(assay: Assay, dtype: str) -> Multiplier:
-    """One of assay's engines."""
-    return lambda n, iterations: assay.rate(gemm(dtype, n, iterations))
-
-
-def by_torch(torch: Torch, dtype: str) -> Multiplier:
-    """torch.matmul."""
-    return lambda n, count: operations(dtype, n) / torch.seconds(dtype=dtype, n=n, iterations=count)
 
 
 def best_openblas(setting: Setting, dtype: str) -> Assay:
@@ -79,57 +65,47 @@ def libraries_with(setting: Setting, dtype: str) -> dict[str, Assay]:
     return found
 
 
-def rounds_for(setting: Setting, seconds: Mapping[str, float]) -> int:
-    """A turn has two products at least, since the first is checked or warms up."""
-    return max(1, min(setting.rounds, round(setting.size_seconds / (2 * sum(seconds.values())))))
-
-
-def sweep(
-    setting: Setting, dtype: str, multipliers: Mapping[str, Multiplier]
-) -> Iterator[tuple[int, Rates]]:
-    """Rates at each size, until one iteration of the slowest contender takes too long."""
-    past = {name: [multiply(256, 3)] for name, multiply in multipliers.items()}
+def races(setting: Setting, torch: Torch, dtype: str) -> Iterator[tuple[int, Rates]]:
+    """Rates at each size, until one of PyTorch's products would take too long."""
+    rate = math.inf
     for n in setting.sizes:
-        lately = {name: geometric_mean(rates[-RECENT_SIZES:]) for name, rates in past.items()}
-        seconds = {name: operations(dtype, n) / rate for name, rate in lately.items()}
-        if max(seconds.values()) > setting.longest_seconds:
+        work = operations(dtype, n)
+        if work / rate > setting.longest_seconds:
             return
-        contenders = {
-            name: partial(multipliers[name], n, max(1, round(TURN_SECONDS / seconds[name])))
-            for name in seconds
-        }
-        rates = turns.take_turns(contenders, rounds_for(setting, seconds))
-        past = {name: [*past[name], rates.of(name)] for name in seconds}
+        times = torch.ask(
+            library=str(setting.native_library), dtype=dtype, n=n, seconds=setting.size_seconds
+        )["times"]
+        rates = Rates({name: [work / each for each in times[name]] for name in times})
+        rate = rates.of("PyTorch")
         yield n, rates
 
 
 def outlasted(setting: Setting, dtype: str, n: int, lead: float) -> None:
     """Where PyTorch's product takes too long, it is stopped once it has lost by over `lead`."""
-    rate = setting.assay.engine("auto").rate(gemm(dtype, n, 1))
+    rate = setting.assay.engine("native").rate(gemm(dtype, n, 1))
     own_seconds = operations(dtype, n) / rate
     limit = 1.1 * lead * own_seconds
     with start_torch(setting.torch_python, setting.threads, {}) as torch:
         seconds = torch.seconds(limit, dtype=dtype, n=n, iterations=1)
-    detail = f"auto {giga(rate)}; PyTorch {'was stopped' if seconds == limit else 'finished'}"
+    detail = f"native {giga(rate)}; PyTorch {'was stopped' if seconds == limit else 'finished'}"
     setting.table.row(f"{dtype} {n}", seconds / own_seconds, "x", at_least(lead), detail)
 
 
 def pytorch(setting: Setting) -> None:
-    """auto over torch.matmul, in Gop/s"""
+    """native over torch.matmul in one process, in Gop/s"""
+    if not setting.native_library.exists():
+        raise AbsentError(f"there is no {setting.native_library}; ./dev test builds it")
     with start_torch(setting.torch_python, setting.threads, {}) as torch:
-        fp32_rate = by_torch(torch, "fp32")(1024, 3)
+        fp32_rate = operations("fp32", 1024) / torch.seconds(dtype="fp32", n=1024, iterations=3)
         for dtype in setting.types:
-            multipliers = {
-                "auto": by_assay(setting.assay.engine("auto"), dtype),
-                "PyTorch": by_torch(torch, dtype),
-            }
             lead, left = LEADS.get(dtype, 1), list(setting.sizes)
             with setting.unless_absent(dtype):
-                for n, rates in sweep(setting, dtype, multipliers):
+                for n, rates in races(setting, torch, dtype):
                     # A tuned path for a type no wider than fp32 comes near PyTorch's own fp32.
                     lead = 1 if rates.of("PyTorch") > fp32_rate / 2 else LEADS.get(dtype, 1)
-                    ratio = rates.ratio("auto", "PyTorch")
-                    setting.table.row(f"{dtype} {n}", ratio, "x", at_least(lead), str(rates))
+                    found = estimate(rates.ratios("native", "PyTorch"))
+                    detail = f"{found.low:.3g}x to {found.high:.3g}x; {rates}"
+                    setting.table.row(f"{dtype} {n}", found.median, "x", at_least(lead), detail)
                     left.remove(n)
                 for n in left:
                     outlasted(setting, dtype, n, lead)

@@ -24,6 +24,7 @@ from programs import Assay, BrokenError
 from setting import SWEEP, TYPES, Setting
 from table import Table
 
+BUILD = Path(__file__).resolve().parent.parent / "build"
 SECTIONS: dict[str, Callable[[Setting], None]] = {
     section.__name__: section
     for section in (
@@ -62,7 +63,7 @@ def parse() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    built = Path(__file__).resolve().parent.parent / "build/release/bin/assay"
+    built = BUILD / "release/bin/assay"
     add("sections", nargs="*", metavar="SECTION", help="what to run (all but soak)")
     add("--assay", type=Path, default=built, help="the program (the one that ./dev builds)")
     add("--dtype", type=lambda text: text.split(","), default=TYPES, help="a list of types (all)")
@@ -74,7 +75,7 @@ def parse() -> argparse.Namespace:
     )
     add("--rounds", type=positive, default=5, help="turns that each contender gets (5)")
     add("--longest", type=float, default=60, help="most seconds for one product (60)")
-    add("--budget", type=float, default=300, help="seconds for all rounds of a size (300)")
+    add("--budget", type=float, default=1, help="seconds for the rounds of a size in pytorch (1)")
     add("--soak", type=positive, default=600, help="seconds that soak burns each type (600)")
     add(
         "--torch-python",
@@ -104,6 +105,7 @@ def main() -> int:
     table = Table()
     setting = Setting(
         assay=assay,
+        native_library=BUILD / "test/testing/native_turns.so",
         threads=cpu["threads"],
         instruction_sets=cpu["instruction_sets"],
         table=table,

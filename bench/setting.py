@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from programs import AbsentError, Assay, Likwid
 from table import Table
@@ -18,6 +19,7 @@ class Setting:
     """The programs, the options, and where figures go."""
 
     assay: Assay
+    native_library: Path
     threads: int
     instruction_sets: list[str]
     table: Table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import json
 import signal
@@ -14,6 +15,8 @@ from typing import Any
 torch: Any = importlib.import_module("torch")
 
 LONG_SECONDS = 3
+TURN_SECONDS = 0.01
+FEWEST_ROUNDS = 3
 NAMES = {
     "fp64": "float64",
     "fp32": "float32",
@@ -54,9 +57,41 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def turn(seconds_of: Callable[[int], float]) -> float:
+    """The time of one product. Short work is run once first, to wake threads and fill caches."""
+    once = seconds_of(1)
+    if once > 10 * TURN_SECONDS:
+        return once
+    count = int(TURN_SECONDS / once) + 1
+    return seconds_of(count) / count
+
+
+def race(library: str, dtype: str, n: int, seconds: float) -> dict[str, object]:
+    """The times of `native` and of PyTorch in each round. They take turns in this process."""
+    native = ctypes.CDLL(library)
+    native.native_prepare.restype = ctypes.c_bool
+    native.native_seconds.restype = ctypes.c_double
+    if not native.native_prepare(dtype.encode(), n, torch.get_num_threads()):
+        return {"error": f"native cannot multiply {dtype} at {n}"}
+    work = matmul(dtype, n)
+    order: list[tuple[str, Callable[[int], float]]] = [
+        ("native", native.native_seconds),
+        ("PyTorch", lambda count: timed(lambda: [work() for _ in range(count)])),
+    ]
+    times: dict[str, list[float]] = {name: [] for name, _ in order}
+    end = time.perf_counter() + seconds
+    while len(times["native"]) < FEWEST_ROUNDS or time.perf_counter() < end:
+        for name, seconds_of in order:
+            times[name].append(turn(seconds_of))
+        order.reverse()
+    return {"times": times}
+
+
 def answer(request: dict[str, Any]) -> dict[str, object]:
     """Times the request's iterations, after a warm-up. One that takes seconds is answer enough."""
     try:
+        if "library" in request:
+            return race(**request)
         work = (
             matmul(request["dtype"], request["n"]) if "dtype" in request else pipeline(request["n"])
         )

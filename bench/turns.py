@@ -30,10 +30,14 @@ class Rates:
         """The contender with the highest median."""
         return max((name for name in self.rounds if name != besides), key=self.of)
 
-    def ratio(self, ours: str, theirs: str) -> float:
-        """The median of the rounds' ratios, in which slow drift cancels."""
+    def ratios(self, ours: str, theirs: str) -> list[float]:
+        """The ratio of each round, in which slow drift cancels."""
         pairs = zip(self.rounds[ours], self.rounds[theirs], strict=True)
-        return median(mine / other for mine, other in pairs)
+        return [mine / other for mine, other in pairs]
+
+    def ratio(self, ours: str, theirs: str) -> float:
+        """The median of those."""
+        return median(self.ratios(ours, theirs))
 
 
 def take_turns(contenders: Mapping[str, Contender], rounds: int) -> Rates:

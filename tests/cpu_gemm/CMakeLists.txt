@@ -42,7 +42,12 @@ add_test(NAME Kernels.ShareNoCodeWithOtherPaths
           -P ${CMAKE_CURRENT_SOURCE_DIR}/linkage.cmake)
 set_tests_properties(Kernels.ShareNoCodeWithOtherPaths PROPERTIES LABELS cpu_gemm)
 
-# A benchmark, which no test runs.
-add_executable(gemm_race "${PROJECT_SOURCE_DIR}/bench/gemm_race.cpp")
-target_link_libraries(gemm_race PRIVATE assay_cpu_gemm assay_cpu_stream fmt::fmt)
-set_target_properties(gemm_race PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}")
+# Benchmarks, which no test runs.
+if(NOT ASSAY_SANITIZE)
+  add_executable(gemm_race "${PROJECT_SOURCE_DIR}/bench/gemm_race.cpp")
+  target_link_libraries(gemm_race PRIVATE assay_cpu_gemm assay_cpu_stream fmt::fmt)
+  add_library(native_turns MODULE "${PROJECT_SOURCE_DIR}/bench/native_turns.cpp")
+  target_link_libraries(native_turns PRIVATE assay_cpu_gemm)
+  set_target_properties(gemm_race native_turns PROPERTIES PREFIX ""
+    RUNTIME_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}" LIBRARY_OUTPUT_DIRECTORY "${ASSAY_TEST_DIRECTORY}")
+endif()
