@@ -43,7 +43,12 @@ std::string main_table(const ResultList& results, bool color) {
     alignment[3] = 'R';
     alignment[8] = 'l';
   }
-  return table(rows, alignment, color);
+  std::string text = table(rows, alignment, color);
+  // Without the ceiling beside it, a share would seem to be one of the expected rate.
+  const std::string_view heading = std::string_view(text).substr(0, text.find('\n'));
+  if (heading.find("share") != heading.npos && heading.find("ceiling") == heading.npos)
+    text += "  " + painted("share: of the ceiling", Color::kDim, color) + "\n";
+  return text;
 }
 
 std::string metrics_table(const Check& check, const ResultList& results, bool color) {
@@ -59,14 +64,14 @@ std::string metrics_table(const Check& check, const ResultList& results, bool co
 std::string reasons_text(const ResultList& results) {
   std::map<std::string, std::vector<std::string>> titles;
   for (const Result* result : results) {
-    if (result->status == Status::kUnsupported && result->reason)
-      titles[*result->reason].push_back(title_of(*result));
-    if (const std::string note = note_of(*result); !note.empty())
-      titles[note].push_back(title_of(*result));
-    if (const std::string gap = specification_gap_text(*result); !gap.empty())
-      titles[gap].push_back(title_of(*result));
-    if (result->not_judged)
-      titles["not judged, since " + *result->not_judged].push_back(title_of(*result));
+    const auto add = [&](const std::string& reason) {
+      if (!reason.empty() && !contains(titles[reason], title_of(*result)))
+        titles[reason].push_back(title_of(*result));
+    };
+    if (result->status == Status::kUnsupported) add(result->reason.value_or(""));
+    add(note_of(*result));
+    add(specification_gap_text(*result));
+    if (result->not_judged) add("not judged, since " + *result->not_judged);
   }
   std::string text;
   for (const auto& [reason, works] : titles)

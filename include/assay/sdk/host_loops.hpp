@@ -44,11 +44,9 @@ auto with_wide_vectors(const Loop& loop) {
 #if defined(ASSAY_MAY_HAVE_AVX2)
 /// Philox on sixteen counters at a time. A word sits in the low half of a 64-bit lane, where the
 /// widening multiply wants it, and the high half is ignored. Returns how many groups it drew.
-__attribute__((target("avx2"), noinline)) inline std::uint64_t draw_with_avx2(const assay_pattern& pattern,
-                                                                    std::uint64_t row,
-                                                                    std::uint64_t first_group,
-                                                                    std::uint64_t groups,
-                                                                    std::uint32_t* words) {
+__attribute__((target("avx2"), noinline)) inline std::uint64_t draw_with_avx2(
+    const assay_pattern& pattern, std::uint64_t row, std::uint64_t first_group,
+    std::uint64_t groups, std::uint32_t* words) {
   using Lanes = std::uint64_t __attribute__((vector_size(32)));
   using Halves = int __attribute__((vector_size(32)));
   // A round waits for the one before it, so several vectors of counters take turns.

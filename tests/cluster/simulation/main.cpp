@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <string>
 
+#include "core/text.hpp"
 #include "job.hpp"
 #include "links.hpp"
 
