@@ -12,7 +12,12 @@ target_link_libraries(assay_settings INTERFACE
 
 # All code but the command line is compiled once for the two libraries below. The hot part is timed,
 # verifies results, or goes through many reports or long logs. The rest builds in half the time with -Og.
-set(hot_folders cluster core device diagnose fleet health history measure model reading verify)
+set(hot_units core fleet reading)
+# A folder is one translation unit, but for these. They use the same templates, which are slow to compile.
+set(core_unit core device health measure model verify)
+set(fleet_unit cluster diagnose fleet history)
+set(report_unit expect html report)
+set(run_unit host placement run watch worker)
 # These would each compile the same code for writing and reading reports.
 set(json_sources report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp)
 foreach(part assay_hot assay_cold)
@@ -32,10 +37,15 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.c
 list(FILTER sources EXCLUDE REGEX "^cli/|_main.cpp$")
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^[a-z]+" unit "${source}")
+  foreach(shared core fleet report run)
+    if(unit IN_LIST ${shared}_unit)
+      set(unit ${shared})
+    endif()
+  endforeach()
   if(source IN_LIST json_sources)
     set(unit reading)
   endif()
-  if(unit IN_LIST hot_folders)
+  if(unit IN_LIST hot_units)
     target_sources(assay_hot PRIVATE ${source})
   else()
     target_sources(assay_cold PRIVATE ${source})

@@ -21,7 +21,7 @@ constexpr double kAlarmsOfResults = 0.02, kAlarmsOfFamilies = 0.02, kAlarmsOfDev
 constexpr double kWideDeviation = 0.07;
 /// Keeps a test on which all peers agree exactly from outweighing the rest.
 constexpr double kLeastDeviation = 0.01;
-constexpr double kBusyShare = 0.9;
+constexpr double kLeastCpuShare = 0.9;
 
 enum class Family { kCompute, kMemory, kBoth };
 
@@ -192,7 +192,7 @@ Finding finding_of(const FleetAnalysis& analysis, const DeviceEntries& unit) {
                                  judged.peers, format_rate(*group.median, group.unit));
   if (!unit.slow) {
     const double cpu_share = slowest.sample->cpu_share;
-    finding.evidence += cpu_share > 0 && cpu_share < kBusyShare
+    finding.evidence += cpu_share > 0 && cpu_share < kLeastCpuShare
                             ? fmt::format(" Its threads got only {} of their CPUs' time.",
                                           format_percent(cpu_share))
                             : " Its run was too unsteady to tell whether it is slow.";
