@@ -16,8 +16,7 @@ set(hot_units core fleet reading)
 # A folder is one translation unit, but for these. They use the same templates, which are slow to compile.
 set(core_unit core device health measure model verify)
 set(fleet_unit cluster diagnose fleet history)
-set(report_unit expect html report)
-set(run_unit host placement run watch worker)
+set(run_unit expect host html placement report run watch worker)
 # These would each compile the same code for writing and reading reports.
 set(json_sources report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp)
 foreach(part assay_hot assay_cold)
@@ -37,7 +36,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.c
 list(FILTER sources EXCLUDE REGEX "^cli/|_main.cpp$")
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^[a-z]+" unit "${source}")
-  foreach(shared core fleet report run)
+  foreach(shared core fleet run)
     if(unit IN_LIST ${shared}_unit)
       set(unit ${shared})
     endif()
