@@ -10,33 +10,36 @@ target_link_libraries(assay_settings INTERFACE
   pugixml::pugixml Iconv::Iconv "${HWLOC_LIBRARY}" "${UTF8PROC_LIBRARY}"
   Threads::Threads ${CMAKE_DL_LIBS})
 
-# All code but the command line is compiled once for the two libraries below. The hot part is timed,
-# verifies results, or goes through many reports or long logs. The rest builds in half the time with -Og.
-set(hot_units core fleet reading)
-# A folder is one translation unit, but for these. They use the same templates, which are slow to compile.
-set(core_unit core device health measure model verify)
+# All code but the command line is compiled once for the two libraries below. A folder is one
+# translation unit, but for these. They use the same templates, which are slow to compile.
+set(core_unit core device health measure model placement verify)
 set(fleet_unit cluster diagnose fleet history)
-set(run_unit expect host html placement report run watch worker)
+set(report_unit expect html report)
+set(run_unit host run watch worker)
 # These would each compile the same code for writing and reading reports.
 set(json_sources report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp)
-foreach(part assay_hot assay_cold)
-  add_library(${part} OBJECT)
-  set_target_properties(${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP VISIBILITY_INLINES_HIDDEN ON)
-  target_link_libraries(${part} PRIVATE assay_settings)
-  # clang-tidy reads the commands of the build with tests, and cannot use GCC's precompiled headers.
-  if(NOT ASSAY_TESTS)
-    target_precompile_headers(${part} PRIVATE <algorithm> <chrono> <cmath> <deque> <filesystem>
-      <functional> <set> <span> <thread> <fmt/format.h> <assay/assay.hpp>)
-  endif()
+
+# `core` is timed and verifies results, and `reading` parses large files. `fleet` loses 3% of its speed
+# with -O1, and builds a quarter sooner. The other units get -Og.
+set(core_level O2)
+set(reading_level O2)
+set(fleet_level O1)
+# The linker keeps the first copy of an inline function, so the best optimised ones go first.
+foreach(level O2 O1 Og)
+  add_library(assay_${level} OBJECT)
+  set_target_properties(assay_${level} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP VISIBILITY_INLINES_HIDDEN ON)
+  target_link_libraries(assay_${level} PRIVATE assay_settings)
+  # With interposition, GCC does not inline global functions, which slows a job of 10,000 ranks.
+  target_compile_options(assay_${level} PRIVATE $<$<CONFIG:Release>:-${level}>
+                                                $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+  list(APPEND objects $<TARGET_OBJECTS:assay_${level}>)
 endforeach()
-# Without this, GCC does not inline global functions, which slows a job of 10,000 ranks.
-target_compile_options(assay_hot PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-target_compile_options(assay_cold PRIVATE $<$<CONFIG:Release>:-Og>)
+
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp checks/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^cli/|_main.cpp$")
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^[a-z]+" unit "${source}")
-  foreach(shared core fleet run)
+  foreach(shared core fleet report run)
     if(unit IN_LIST ${shared}_unit)
       set(unit ${shared})
     endif()
@@ -44,17 +47,14 @@ foreach(source IN LISTS sources)
   if(source IN_LIST json_sources)
     set(unit reading)
   endif()
-  if(unit IN_LIST hot_units)
-    target_sources(assay_hot PRIVATE ${source})
-  else()
-    target_sources(assay_cold PRIVATE ${source})
+  if(NOT DEFINED ${unit}_level)
+    set(${unit}_level Og)
   endif()
+  target_sources(assay_${${unit}_level} PRIVATE ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
 endforeach()
 # A test replaces the list of checks.
 set_source_files_properties(checks/all.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# The linker keeps the first copy of an inline function, so the optimised ones go first.
-set(objects $<TARGET_OBJECTS:assay_hot> $<TARGET_OBJECTS:assay_cold>)
 
 # For the program, the worker and the tests, which call internal functions. It is not installed.
 add_library(assay_internals STATIC ${objects})
@@ -102,11 +102,8 @@ set_source_files_properties(cli/arguments.cpp commit.cpp PROPERTIES SKIP_UNITY_B
 target_include_directories(assay_cli SYSTEM PRIVATE "${CLI11_INCLUDE_DIR}")
 target_link_libraries(assay_cli PUBLIC assay_internals)
 target_compile_options(assay_cli PRIVATE $<$<CONFIG:Release>:-Og>)
-if(NOT ASSAY_TESTS)
-  target_precompile_headers(assay_cli REUSE_FROM assay_cold)
-endif()
 # CLI11 takes long to optimise, even with -Og.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(assay_program cli/main.cpp)
 target_link_libraries(assay_program PRIVATE assay_cli)
