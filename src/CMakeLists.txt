@@ -12,8 +12,8 @@ target_link_libraries(assay_settings INTERFACE
 
 # All code but the command line is compiled once for the two libraries below. A folder is one
 # translation unit, but for these. They use the same templates, which are slow to compile.
-set(core_unit core device health measure model placement verify)
-set(fleet_unit cluster diagnose fleet history)
+set(core_unit core device measure verify)
+set(fleet_unit cluster diagnose fleet health history model placement)
 set(report_unit expect html report)
 set(run_unit host run watch worker)
 # These would each compile the same code for writing and reading reports.

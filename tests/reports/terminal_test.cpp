@@ -44,6 +44,17 @@ TEST(Terminal, LongAndWideNamesFitAndPadNoOtherRow) {
   EXPECT_LT(to_text(report).size(), before + 10'000);
 }
 
+TEST(Terminal, WorkThatSeveralEnginesRanIsNamedOnceInAReason) {
+  Report report = node("a");
+  report.results.resize(1);
+  report.results[0].not_judged = "of a reason";
+  report.results.push_back(report.results[0]);
+  report.results[1].engine = "another";
+  const std::string line =
+      "\n  " + title_of(report.results[0]) + ": not judged, since of a reason\n";
+  EXPECT_NE(to_text(report).find(line), std::string::npos) << to_text(report);
+}
+
 TEST(Terminal, EveryHelpAndExplanationFits) {
   cli::Invocation unused;
   for (const std::string& command : cli::Grammar(unused).names())
