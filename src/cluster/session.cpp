@@ -10,6 +10,7 @@
 #include "cluster/links.hpp"
 #include "cluster/shared_memory.hpp"
 #include "core/clock.hpp"
+#include "core/text.hpp"
 #include "core/utc.hpp"
 #include "diagnose/diagnose.hpp"
 #include "host/identity.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/clock.hpp"
+#include "core/text.hpp"
 #include "health/changes.hpp"
 #include "health/kernel_log.hpp"
 #include "health/nvidia_smi.hpp"
