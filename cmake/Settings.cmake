@@ -29,7 +29,7 @@ set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
              -Wno-missing-field-initializers $<$<BOOL:${ASSAY_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
 
-# GCC then frees its own memory only beyond 1 GB, which saves a tenth of its time.
+# GCC first frees its own memory at twice this many kilobytes, which saves a tenth of its time.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=500000>)
 
 if(ASSAY_SANITIZE)

@@ -10,8 +10,9 @@ target_link_libraries(assay_settings INTERFACE
   pugixml::pugixml Iconv::Iconv "${HWLOC_LIBRARY}" "${UTF8PROC_LIBRARY}"
   Threads::Threads ${CMAKE_DL_LIBS})
 
-# All code but the command line is compiled once for the two libraries below. A folder is one
-# translation unit, but for these. They use the same templates, which are slow to compile.
+# All code but the command line is compiled once for the two libraries below. Each folder is one
+# translation unit, except that the folders in each list here share one: they use the same templates,
+# which are slow to compile.
 set(core_unit core device measure verify)
 set(fleet_unit cluster diagnose fleet health history model placement)
 set(report_unit expect html report)
@@ -19,8 +20,8 @@ set(run_unit host run watch worker)
 # These would each compile the same code for writing and reading reports.
 set(json_sources report/json.cpp reading/reading.cpp run/protocol.cpp cluster/messages.cpp)
 
-# `core` is timed and verifies results, and `reading` parses large files. `fleet` loses 3% of its speed
-# with -O1, and builds a quarter sooner. The other units get -Og.
+# `core` is timed and verifies results, and `reading` parses reports. With -O1, `fleet` runs 3% slower
+# and takes a quarter less time to build. The other units get -Og.
 set(core_level O2)
 set(reading_level O2)
 set(fleet_level O1)
